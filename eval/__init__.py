@@ -1,0 +1,1 @@
+"""Turning pictures, labels and keypoints into numbers."""

@@ -1,0 +1,1 @@
+"""Turning a layout and a warped garment into a picture."""

@@ -1,0 +1,1 @@
+"""Image-based virtual try-on."""

@@ -1,0 +1,28 @@
+"""Reading a data set's pictures and label maps at a given size."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from tryon.errors import TryOnError
+from tryon.images import over_white, read_photo
+
+
+def read_scaled(path: Path, height: int) -> tuple[np.ndarray, float]:
+    """A photo at that height, and the factor that it was scaled by."""
+    pixels = over_white(read_photo(path, "training file"))
+    scale = height / len(pixels)
+    return cv2.resize(pixels, (round(pixels.shape[1] * scale), height), interpolation=cv2.INTER_AREA), scale
+
+
+def read_ids(path: Path, like: np.ndarray) -> np.ndarray:
+    """A palette or grey map of class ids, at the size of `like`."""
+    try:
+        with Image.open(path) as image:
+            if image.mode not in ("P", "L"):
+                raise TryOnError(f"The label map {path} is {image.mode}. Save its ids as a palette or grey PNG.")
+            return np.array(image.resize((like.shape[1], len(like)), Image.Resampling.NEAREST))
+    except OSError as error:
+        raise TryOnError(f"Cannot read the label map {path}: {error}. Restore or remove it.") from error

@@ -1,0 +1,41 @@
+"""A data set of drawn figures in VITON-HD's layout, which needs no download."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from parsers.labels import CIHP_COLOURS, to_cihp
+from tryon.data.figures import Top, draw_garment, draw_person
+from tryon.data.openpose import write_keypoints
+from tryon.data.viton_hd import FILES
+from tryon.errors import TryOnError
+from tryon.files import PathLike
+from tryon.images import save_image
+
+
+def write_drawn(root: PathLike, pairs: int = 200, seed: int = 0, height: int = 512) -> None:
+    """Draw `pairs` training pairs and a tenth as many test pairs into a new or empty folder."""
+    folder = Path(root)
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise TryOnError(f"{root} is not empty. Choose a new folder for the drawn data set.")
+    for split, numbers in ("train", range(pairs)), ("test", range(pairs, pairs + max(1, pairs // 10))):
+        ids = [f"drawn{number:05}_00" for number in numbers]
+        for number, id_ in zip(numbers, ids, strict=True):
+            paths = {kind: folder / split / pattern.format(id_) for kind, pattern in FILES.items()}
+            _write_pair(paths, np.random.default_rng([seed, number]), height)
+        lines = (f"{person}.jpg {garment}.jpg\n" for person, garment in zip(ids, ids[1:] + ids[:1], strict=True))
+        (folder / f"{split}_pairs.txt").write_text("".join(lines))
+
+
+def _write_pair(paths: dict[str, Path], rng: np.random.Generator, height: int) -> None:
+    top = Top.random(rng)
+    person, garment = draw_person(top, rng, height), draw_garment(top, height)
+    parse = Image.fromarray(to_cihp(torch.from_numpy(person.labels)).numpy())
+    parse.putpalette([channel for colour in CIHP_COLOURS for channel in colour])
+    save_image(parse, paths["parse"])
+    for kind, pixels in ("image", person.pixels), ("cloth", garment.pixels), ("mask", garment.mask):
+        save_image(Image.fromarray(pixels), paths[kind])
+    paths["keypoints"].parent.mkdir(exist_ok=True)
+    write_keypoints(person.keypoints, paths["keypoints"])

@@ -1,0 +1,74 @@
+"""A data set in VITON-HD's layout."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from parsers.labels import from_cihp
+from tryon.data.decoding import read_ids, read_scaled
+from tryon.data.openpose import read_keypoints
+from tryon.data.records import STORED_HEIGHT, LabelledGarment, LabelledPerson
+from tryon.errors import TryOnError
+from tryon.files import PathLike
+
+FILES = {
+    "image": "image/{}.jpg",
+    "cloth": "cloth/{}.jpg",
+    "mask": "cloth-mask/{}.jpg",
+    "parse": "image-parse-v3/{}.png",
+    "keypoints": "openpose_json/{}_keypoints.json",
+}
+_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".json"}
+_CACHED = 6000  # people and garments kept decoded, 0.3 MB each
+
+
+class VitonHD:
+    """The people of `train/`, each with the garment of the same name: the pair lists are not true pairs."""
+
+    def __init__(self, root: PathLike) -> None:
+        self.root = Path(root)
+        self.name = self.root.resolve().name
+        self._files = {kind: self._index(Path(pattern).parent) for kind, pattern in FILES.items()}
+        ids = sorted(self._files["image"])
+        missing = [f"train/{FILES[kind].format(id_)}" for id_ in ids for kind in FILES if id_ not in self._files[kind]]
+        if missing:
+            listed = ", ".join(missing[:10]) + (", ..." if missing[10:] else "")
+            raise TryOnError(f"{root} lacks {len(missing)} file(s): {listed}. Add them or remove those people.")
+        held_out = self._held_out(ids)
+        self.validation_ids = [id_ for id_ in ids if id_ in held_out]
+        self.training_ids = [id_ for id_ in ids if id_ not in held_out]
+        if not self.training_ids or not self.validation_ids:
+            raise TryOnError(f"{root} needs a pair to train on and one to validate on. Check validation_ids.txt.")
+        self.person = lru_cache(_CACHED)(self._read_person)
+        self.garment = lru_cache(_CACHED)(self._read_garment)
+
+    def _index(self, name: Path) -> dict[str, Path]:
+        folder = self.root / "train" / name
+        if not folder.is_dir():
+            raise TryOnError(f"There is no folder {folder}. Pass the root of a data set in VITON-HD's layout.")
+        files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in _SUFFIXES)
+        return {path.stem.removesuffix("_keypoints"): path for path in files if not path.name.startswith(".")}
+
+    def _held_out(self, ids: list[str]) -> set[str]:
+        listing = self.root / "validation_ids.txt"
+        if not listing.exists():
+            return set(ids[:: max(20, len(ids) // 100)])
+        names = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        held_out = {name if name in self._files["image"] else Path(name).stem for name in map(str.strip, names) if name}
+        if unknown := sorted(held_out - set(ids)):
+            raise TryOnError(f"{listing} names {unknown[0]!r}, who is not in train/image. List one id a line, in UTF-8.")
+        return held_out
+
+    def _read_person(self, id_: str) -> LabelledPerson:
+        pixels, scale = read_scaled(self._files["image"][id_], STORED_HEIGHT)
+        labels = from_cihp(torch.from_numpy(read_ids(self._files["parse"][id_], pixels))).numpy()
+        keypoints = read_keypoints(self._files["keypoints"][id_]) * np.array([scale, scale, 1], np.float32)
+        return LabelledPerson(pixels, labels, keypoints)
+
+    def _read_garment(self, id_: str) -> LabelledGarment:
+        pixels, _ = read_scaled(self._files["cloth"][id_], STORED_HEIGHT)
+        mask, _ = read_scaled(self._files["mask"][id_], STORED_HEIGHT)
+        return LabelledGarment(pixels, cv2.resize(mask[..., 0], (pixels.shape[1], len(pixels))))

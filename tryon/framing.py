@@ -1,0 +1,82 @@
+"""The 3:4 windows through which the networks see a photo of any size or shape."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from parsers.keypoints import HIPS, SEEN, SHOULDERS, Joint
+
+WIDTH, HEIGHT = 192, 256  # the networks' picture
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A box of whole photo pixels. It may reach past the photo, whose edge then repeats."""
+
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @classmethod
+    def of_height(cls, centre_x: float, top: float, height: float) -> "Frame":
+        quarter = max(1, round(height / 4))
+        return cls(round(centre_x - 1.5 * quarter), round(top), 3 * quarter, 4 * quarter)
+
+    @classmethod
+    def around(cls, pixels: np.ndarray) -> "Frame":
+        """The smallest frame that holds the whole photo."""
+        height = max(len(pixels), pixels.shape[1] * HEIGHT / WIDTH)
+        return cls.of_height(pixels.shape[1] / 2, (len(pixels) - height) / 2, height)
+
+    def crop(self, pixels: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
+        """What the frame shows, at (width, height)."""
+        left, top = np.clip([self.left, self.top], 0, [pixels.shape[1] - 1, len(pixels) - 1])
+        inside = pixels[top : max(top + 1, self.top + self.height), left : max(left + 1, self.left + self.width)]
+        scale = np.array([size[0] / self.width, size[1] / self.height])
+        small = _shrink(inside, scale[1])
+        zoom = scale * (inside.shape[1] / small.shape[1], len(inside) / len(small))
+        shift = (left - self.left, top - self.top) * scale + (zoom - 1) / 2
+        matrix = np.column_stack([np.diag(zoom), shift])
+        return cv2.warpAffine(small, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+
+    def to_photo(self, points: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
+        """Rows that start with x and y in a crop of that size, in the photo's pixels."""
+        moved = points.astype(np.float64)
+        moved[:, :2] = moved[:, :2] * (self.width / size[0], self.height / size[1]) + (self.left, self.top)
+        return moved
+
+    def resembles(self, other: "Frame") -> bool:
+        """Whether the networks, trained on loosely framed photos, do as well in either."""
+        across = abs(self.left + self.width / 2 - other.left - other.width / 2) / other.width
+        down = abs(self.top + self.height / 3 - other.top - other.height / 3) / other.height
+        return 0.78 < self.height / other.height < 1.25 and across < 0.14 and down < 0.1
+
+
+def _shrink(pixels: np.ndarray, scale: float) -> np.ndarray:
+    """Average down by about `scale`; by a whole factor first, which is several times faster."""
+    height, width = pixels.shape[:2]
+    if scale >= 1:
+        return pixels
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    while len(pixels) >= 4 * size[1] and pixels.shape[1] > 1:
+        pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def frame_person(keypoints: np.ndarray) -> Frame:
+    """Head to thighs, in the proportions of VITON-HD's median photo. Needs the nose and shoulders."""
+    shoulders, hips = keypoints[SHOULDERS, :2], keypoints[HIPS, :2]
+    neck = centre = shoulders.mean(0)
+    height = (np.linalg.norm(shoulders[0] - shoulders[1]) + np.linalg.norm(keypoints[Joint.NOSE, :2] - neck)) / 0.444
+    if (keypoints[HIPS, 2] >= SEEN).all():
+        height = 0.4 * height + 0.6 * np.linalg.norm(hips.mean(0) - neck) / 0.423
+        centre = (neck + hips.mean(0)) / 2
+    return Frame.of_height(centre[0], neck[1] - 0.34 * height, height)
+
+
+def frame_garment(left: float, top: float, width: float, height: float) -> Frame:
+    """A garment's bounding box, centred and hung from the top of the frame, which it nearly fills."""
+    side = max(height, width * HEIGHT / WIDTH) / 0.92
+    return Frame.of_height(left + width / 2, top - 0.04 * side, side)

@@ -1,0 +1,1 @@
+"""The trainer, and one task for each part that it trains."""

@@ -1,0 +1,66 @@
+"""What the trainer needs to know about training one part."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tryon.data.records import LabelledPerson
+from tryon.data.street import StreetPhotos
+from tryon.data.viton_hd import VitonHD
+from tryon.images import to_tensor
+
+Batch = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The data of a run. Street photos and drawn figures only broaden what the analysis recognises."""
+
+    pairs: VitonHD
+    street: StreetPhotos | None = None
+    drawn: VitonHD | None = None
+
+
+class Task(ABC):
+    LOSSES: ClassVar[tuple[str, ...]]
+
+    def __init__(self, sources: Sources, weights: dict[str, float]) -> None:
+        self.sources, self.pairs, self.weights = sources, sources.pairs, weights
+        self.fixed = nn.ModuleDict()  # helper networks that are not trained
+        self.critic: nn.Module | None = None
+
+    def trained_on(self) -> dict[str, list[str]]:
+        return {self.pairs.name: self.pairs.training_ids}
+
+    @abstractmethod
+    def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
+        """The pairs of these ids as tensors. All chance comes from `rng`, so that a run can be resumed."""
+
+    @abstractmethod
+    def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        """Unweighted, by name."""
+
+    def critic_loss(self, critic: nn.Module, batch: Batch) -> Tensor:
+        """For a task with a critic; called after `losses` on the same batch."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def review(self, model: nn.Module, batch: Batch) -> tuple[dict[str, float], list[Tensor]]:
+        """Validation scores, and (B, 3, H, W) pictures to show side by side."""
+
+
+def stack_people(people: Sequence[LabelledPerson]) -> Batch:
+    return {
+        "image": to_tensor([person.pixels for person in people]),
+        "labels": torch.from_numpy(np.stack([person.labels for person in people]))[:, None],
+        "keypoints": torch.from_numpy(np.stack([person.keypoints for person in people])),
+    }
+
+
+def pick(ids: Sequence[str], rng: np.random.Generator) -> str:
+    return ids[rng.integers(len(ids))]

@@ -1,0 +1,1 @@
+"""Moving a garment into the frame of a body."""
