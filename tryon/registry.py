@@ -2,16 +2,23 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from torch import nn
 
+from generators.layered import LayeredUNet
+from generators.layout import PREDICTED
+from parsers.agnostic import CHANNELS, POSE_CHANNELS
 from parsers.networks import GarmentMasker, PersonParser
 from tryon.errors import TryOnError, require_known
+from warping.dual_path import DualPath
 
 PARTS: dict[str, dict[str, Callable[..., nn.Module]]] = {
     "parser": {"pyramid": PersonParser},
     "masker": {"pyramid": GarmentMasker},
+    "warper": {"dual-path": partial(DualPath, CHANNELS, PREDICTED)},
+    "generator": {"layered-unet": partial(LayeredUNet, POSE_CHANNELS)},
 }
 
 

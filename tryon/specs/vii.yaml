@@ -5,10 +5,12 @@ weights: vii
 
 parser: {name: pyramid, resnet_stages: 3, context: [192], widths: [32, 64, 96, 128]}
 masker: {name: pyramid, resnet_stages: 1, context: [64, 96, 96], widths: [16, 32, 48, 64]}
+warper: {name: dual-path, widths: [32, 48, 96, 128], attention_layers: 2}
+generator: {name: layered-unet, widths: [32, 48, 96, 128, 128]}
 
 training:
   parser:
-    steps: 7000
+    steps: 6000
     batch_size: 12
     learning_rate: 0.002
     backbone: resnet18.a1_in1k
@@ -19,3 +21,13 @@ training:
     learning_rate: 0.003
     backbone: resnet18.a1_in1k
     losses: {mask: 1.0}
+  warper:
+    steps: 12000
+    batch_size: 8
+    learning_rate: 0.0015
+    losses: {layout: 2.0, colour: 2.0, outline: 1.0, bending: 1.0, distortion: 0.5, choice: 0.002}
+  generator:
+    steps: 11000
+    batch_size: 6
+    learning_rate: 0.001
+    losses: {l1: 10.0, perceptual: 2.0, adversarial: 0.04}

@@ -16,9 +16,11 @@ from tryon.spec import Spec, SpecSource, load_spec, save_spec
 from tryon.training.analysis import MaskerTask, ParserTask
 from tryon.training.stage import Stage, checkpoint_file
 from tryon.training.task import Sources, Task
+from tryon.training.generator import GeneratorTask
+from tryon.training.warper import WarperTask
 from tryon.weights import Part, load_part, part_file, save_part, weights_folder
 
-TASKS: dict[str, type[Task]] = {"parser": ParserTask, "masker": MaskerTask}
+TASKS: dict[str, type[Task]] = {"parser": ParserTask, "masker": MaskerTask, "warper": WarperTask, "generator": GeneratorTask}
 
 
 def train(

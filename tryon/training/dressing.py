@@ -1,0 +1,47 @@
+"""What the warper's and the generator's training share: a true pair, with the worn top disguised."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from parsers.body import Body
+from parsers.keypoints import SEEN, SHOULDERS
+from tryon.data.augment import View
+from tryon.data.disguise import disguise
+from tryon.data.records import LabelledGarment, LabelledPerson
+from tryon.framing import HEIGHT, WIDTH, Frame, frame_garment, frame_person
+from tryon.images import to_tensor
+from tryon.training.task import Batch, Task, stack_people
+
+
+class DressingTask(Task):
+    def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
+        people, garments = zip(*(self._pair(id_, rng, augment) for id_ in ids), strict=True)
+        batch = stack_people(people)
+        points = batch["keypoints"]
+        points[..., 2] *= ((points[..., :2] >= 0) & (points[..., :2] <= torch.tensor([WIDTH, HEIGHT]))).all(-1)
+        if augment:
+            points[..., :2] += torch.from_numpy(rng.normal(0, 0.8, points[..., :2].shape)).float()
+        pose = Body.from_keypoints(points).pose_maps((HEIGHT // 2, WIDTH // 2), 2)
+        ways = (pose[:, 4:6].amax(1) * (pose[:, :4].amax(1) > 0.3)).numpy().repeat(2, 1).repeat(2, 2)
+        disguised = [disguise(person.labels, way, rng) for person, way in zip(people, ways, strict=True)]
+        return batch | {
+            "disguised": torch.from_numpy(np.stack(disguised))[:, None],
+            "pose": pose,
+            "garment": to_tensor([garment.pixels for garment in garments]),
+            "mask": to_tensor([garment.mask for garment in garments]),
+        }
+
+    def _pair(self, id_: str, rng: np.random.Generator, augment: bool) -> tuple[LabelledPerson, LabelledGarment]:
+        person, garment = self.pairs.person(id_), self.pairs.garment(id_)
+        frame, mirror = Frame.around(person.pixels), augment and rng.random() < 0.5
+        if (person.keypoints[[0, *SHOULDERS], 2] >= SEEN).all():
+            standard = frame_person(person.keypoints)
+            frame = frame if frame.resembles(standard) else standard
+        box = cv2.boundingRect((garment.mask > 127).astype(np.uint8))
+        views = View(frame, mirror=mirror), View(frame_garment(*box), mirror=mirror)
+        if augment:
+            views = views[0].jittered(rng, 0.07), views[1].jittered(rng, 0.025)
+        return views[0].of_person(person), views[1].of_garment(garment)
