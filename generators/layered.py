@@ -21,7 +21,8 @@ class Layers(NamedTuple):
 
 def shade(cloth: Tensor, light: Tensor) -> Tensor:
     """A shadow scales a colour and a sheen adds to it, so folds show on black as well as on white."""
-    return cloth + light * torch.where(light < 0, cloth, 0.3 * (1 - cloth))
+    sheen = 0.3 * light.relu()
+    return torch.addcmul(sheen, cloth, 1 + light.clamp(max=0) - sheen)
 
 
 def skin_share(layout: Tensor) -> Tensor:

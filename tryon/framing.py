@@ -41,6 +41,12 @@ class Frame:
         matrix = np.column_stack([np.diag(zoom), shift])
         return cv2.warpAffine(small, matrix, size, borderMode=cv2.BORDER_REPLICATE)
 
+    def on_photo(self, pixels: np.ndarray) -> np.ndarray:
+        """Which pixels of a crop come from the photo, and not from its repeated edge."""
+        x = self.left + (np.arange(WIDTH) + 0.5) * self.width / WIDTH
+        y = self.top + (np.arange(HEIGHT) + 0.5) * self.height / HEIGHT
+        return ((y > 0) & (y < len(pixels)))[:, None] & (x > 0) & (x < pixels.shape[1])
+
     def to_photo(self, points: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
         """Rows that start with x and y in a crop of that size, in the photo's pixels."""
         moved = points.astype(np.float64)
@@ -55,7 +61,7 @@ class Frame:
 
 
 def _shrink(pixels: np.ndarray, scale: float) -> np.ndarray:
-    """Average down by about `scale`; by a whole factor first, which is several times faster."""
+    """Average down by about `scale`; by halves first, which is several times faster."""
     height, width = pixels.shape[:2]
     if scale >= 1:
         return pixels

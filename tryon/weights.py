@@ -1,6 +1,7 @@
 """A part's weights as one half-precision safetensors file that describes itself."""
 
 import json
+import os
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from safetensors.torch import save
 from torch import nn
 
 from tryon.errors import TryOnError
-from tryon.files import atomic
+from tryon.files import PathLike, atomic
 from tryon.registry import build
 from tryon.spec import SHIPPED, SPEC_FILE, Spec
 
@@ -33,15 +34,15 @@ class Part:
     history: History = field(default_factory=History)
 
 
-def weights_folder(source: str | None) -> Path:
+def weights_folder(source: PathLike | None) -> Path:
     """The folder behind a spec's `weights`: a shipped set's name, a path or a hub id."""
-    if not isinstance(source, str):
+    if not isinstance(source, str | os.PathLike):
         raise TryOnError("The spec names no weights. Set its 'weights', or ask for untrained parts.")
     if source in (shipped.name for shipped in SHIPPED.iterdir()):
         return SHIPPED / source
     if Path(source).is_dir():
         return Path(source)
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
+    if not isinstance(source, str) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
         raise TryOnError(f"No weights at {source}: there is no such folder. Pass a folder or a hub id (owner/name).")
     import huggingface_hub
 

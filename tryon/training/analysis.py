@@ -17,7 +17,7 @@ from tryon.data.records import LabelledGarment, LabelledPerson
 from tryon.data.viton_hd import VitonHD
 from tryon.framing import HEIGHT, WIDTH, Frame
 from tryon.images import to_tensor
-from tryon.training.pictures import with_keypoints
+from tryon.pictures import with_keypoints
 from tryon.training.task import Batch, Task, pick, stack_people
 
 

@@ -21,7 +21,7 @@ from tryon.images import save_image
 from tryon.runtime import Runtime, channels_last
 from tryon.spec import Spec
 from tryon.training.checkpoint import read_checkpoint, restore, save_checkpoint
-from tryon.training.pictures import contact_sheet
+from tryon.pictures import contact_sheet
 from tryon.training.task import Batch, Task
 from tryon.weights import History, Part, save_part
 

@@ -1,4 +1,4 @@
-"""Validation pictures."""
+"""Pictures of what the networks saw and made."""
 
 import cv2
 import torch

@@ -1,0 +1,76 @@
+"""Cutting low-resolution layers and a full-resolution garment into the untouched photo."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from generators.layered import Layers, shade
+
+_STRIP_PIXELS = 1 << 16  # strips that stay in the CPU's cache are faster, and bound the memory
+_EDGE_PIXELS = 1.6  # an edge's softness in the photo
+_REACH = 2.0  # how far from an edge its distance is tracked
+
+
+class Cutouts(NamedTuple):
+    """(B, 1, H, W) shares from 0 to 1; each has its edge at 0.5."""
+
+    hole: Tensor
+    skin: Tensor
+    garment: Tensor
+
+
+def edge_distance(share: Tensor) -> Tensor:
+    """The signed distance to a soft mask's edge, which stays crisp and smooth however far it is enlarged."""
+    down, across = torch.gradient(share, dim=(2, 3))
+    return ((share - 0.5) / torch.hypot(down, across).clamp(min=1e-3)).clamp(-_REACH, _REACH)
+
+
+def composite(
+    photo: Tensor, box: tuple[int, int, int, int], cutouts: Cutouts, layers: Layers, warp: Tensor, texture: Tensor
+) -> None:
+    """Repaint a uint8 (H, W, 3) photo in place. Pixels outside the hole and the garment keep their exact values.
+
+    The maps cover `box` (left, top, width, height), which may reach past the photo. `warp` is (1, 3 * P, H, W): each
+    part's sampling grid into the (1, 3, h, w) `texture`, then each part's score for being in front.
+    """
+    edges = edge_distance(torch.cat(cutouts, 1))
+    touched = torch.maximum(edges[0, 0], edges[0, 2]) > -_REACH
+    zoom = box[3] / edges.shape[2]
+    rows, row_weights = _span(touched.any(1), box[1], zoom, photo.shape[0])
+    columns, column_weights = _span(touched.any(0), box[0], box[2] / edges.shape[3], photo.shape[1])
+    if not len(row_weights) or not len(column_weights):
+        return
+    opacities = 0.5 + edges * max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8)
+    maps = torch.cat([opacities, *layers, warp], 1)[0].transpose(0, 1)
+    widened = maps.contiguous() @ column_weights.T
+    region = photo[rows, columns]
+    step = max(1, _STRIP_PIXELS // len(column_weights))
+    for strip, weights in zip(region.split(step), row_weights.split(step), strict=True):
+        used = weights.any(0).nonzero()
+        near = slice(int(used[0]), int(used[-1]) + 1)
+        _paint(strip, weights[:, near] @ widened[near].transpose(0, 1), texture)
+
+
+def _span(touched: Tensor, start: int, zoom: float, limit: int) -> tuple[slice, Tensor]:
+    """Along one axis: the photo's pixels under the touched cells, and the matrix that interpolates cells to them."""
+    cells = touched.nonzero()
+    first, last = (int(cells[0]), int(cells[-1]) + 1) if len(cells) else (0, 0)
+    begin, end = (min(max(start + round(cell * zoom), 0), limit) for cell in (first, last))
+    places = ((torch.arange(begin, end, device=touched.device) - start + 0.5) / zoom - 0.5).clamp(0, len(touched) - 1)
+    return slice(begin, end), (1 - (places[:, None] - torch.arange(len(touched), device=touched.device)).abs()).relu()
+
+
+def _paint(strip: Tensor, maps: Tensor, texture: Tensor) -> None:
+    opacities, behind, skin, light, warp = maps.split([3, 3, 3, 1, len(maps) - 10])
+    hole, bare, garment = opacities.clamp(0, 1)
+    grids, scores = warp.split(2 * len(warp) // 3)
+    grid, best = grids[:2], scores[0]
+    for part in range(1, len(scores)):
+        grid = grid.lerp(grids[2 * part : 2 * part + 2], (scores[part] - best).sign().relu())
+        best = torch.maximum(best, scores[part])
+    cloth = F.grid_sample(texture, grid.permute(1, 2, 0)[None], padding_mode="border", align_corners=False)[0]
+    picture = strip.permute(2, 0, 1).to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+    picture.lerp_(behind.lerp(skin, bare), hole).lerp_(shade(cloth, light), garment)
+    strip.copy_(picture.mul_(255).round_().clamp_(0, 255).byte().permute(1, 2, 0))

@@ -1,0 +1,7 @@
+"""`python -m tryon`, which launchers such as torchrun need."""
+
+import sys
+
+from tryon.cli import main
+
+sys.exit(main())

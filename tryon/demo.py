@@ -1,0 +1,29 @@
+"""A try-on of drawn examples, with its stages."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from tryon.data.figures import Top, draw_garment, draw_person
+from tryon.pipeline import Pipeline
+
+_OLD_TOP = Top(colour=(190, 60, 55), ink=(245, 240, 230), pattern="stripes", sleeve=0.9)
+_NEW_TOP = Top(colour=(30, 95, 150), ink=(255, 220, 90), pattern="text", sleeve=0.3)
+_PANEL, _CAPTION = (288, 384), 32
+
+
+def demo_sheet(pipeline: Pipeline) -> Image.Image:
+    """The inputs and the stages in two rows, and the result beside them."""
+    person = Image.fromarray(draw_person(_OLD_TOP, np.random.default_rng(0), 1024).pixels)
+    garment = Image.fromarray(draw_garment(_NEW_TOP, 1024).pixels)
+    result = pipeline(person, garment)
+    stages = list(result.stages.items())
+    rows = [[("person", person), *stages[:2], stages[3]], [("garment", garment), stages[2], stages[4]]]
+    width, height = _PANEL[0], _PANEL[1] + _CAPTION
+    large = (2 * height - _CAPTION) * 3 // 4, 2 * height - _CAPTION
+    sheet = Image.new("RGB", (4 * width + large[0], 2 * height), "white")
+    panels = [(*panel, (x * width, y * height), _PANEL) for y, row in enumerate(rows) for x, panel in enumerate(row)]
+    for caption, picture, (left, top), size in [*panels, ("result", result.image, (4 * width, 0), large)]:
+        sheet.paste(picture.resize(size, Image.Resampling.LANCZOS), (left, top + _CAPTION))
+        middle = left + size[0] / 2, top + _CAPTION / 2
+        ImageDraw.Draw(sheet).text(middle, caption, "black", ImageFont.load_default(18), "mm")
+    return sheet

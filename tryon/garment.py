@@ -1,0 +1,96 @@
+"""Finding a garment in a product photo, framing it and masking it."""
+
+import math
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tryon.errors import TryOnError
+from tryon.framing import HEIGHT, WIDTH, Frame, frame_garment
+from tryon.images import Photo, describe, over_white, read_photo, to_tensor
+from tryon.person import sight
+from tryon.runtime import Runtime
+
+_SMALLEST_SHARE = 0.01  # of the photo
+_WORN = 0.5  # the parser's confidence in a person from which the photo is refused
+
+
+@dataclass(frozen=True, eq=False)
+class Garment:
+    """A product photo analysed once, to be worn many times. The tensors show its `frame` at the networks' size."""
+
+    pixels: np.ndarray = field(repr=False)  # (H, W, 3), the whole upright photo
+    frame: Frame
+    image: Tensor = field(repr=False)  # (1, 3, 256, 192)
+    mask: Tensor = field(repr=False)  # (1, 1, 256, 192)
+    inward: np.ndarray = field(repr=False)  # (256, 192, 2): from each pixel to one that surely shows cloth
+
+    def texture(self, height: float) -> Tensor:
+        """The frame at about that height, or at the photo's own resolution if that is less.
+
+        Cloth is mirrored out over the backdrop, so that a warp that strays past the outline brings no halo.
+        """
+        quarter = math.ceil(min(height, self.frame.height) / 4)
+        size = (self.frame.width, self.frame.height) if height > 0.9 * self.frame.height else (3 * quarter, 4 * quarter)
+        steps = (self.inward * (size[1] / HEIGHT)).round().astype(np.int16)
+        sources = cv2.resize(steps, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        sources[..., 0] += np.arange(size[0], dtype=np.int16)
+        sources[..., 1] += np.arange(size[1], dtype=np.int16)[:, None]
+        pixels = self.frame.crop(self.pixels, size)
+        pixels = cv2.remap(pixels, sources, np.empty(0), cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        return torch.from_numpy(pixels).to(self.image.device).permute(2, 0, 1)[None].contiguous().float().div_(255)
+
+
+def analyse_garment(photo: Photo, masker: nn.Module, parser: nn.Module, runtime: Runtime) -> Garment:
+    name, original = describe(photo, "garment photo"), read_photo(photo, "garment photo")
+    pixels, alpha = over_white(original), _cut_out(original)
+
+    def look(frame: Frame) -> tuple[Tensor, np.ndarray]:
+        image = to_tensor([frame.crop(pixels)], runtime.device)
+        if alpha is None:
+            with runtime.autocast():
+                mask = masker(image).sigmoid()[0, 0].cpu().numpy()
+        else:
+            mask = frame.crop(alpha) / np.float32(255)
+        mask = _largest_piece(mask * frame.on_photo(pixels))
+        if (mask > 0.5).sum() * (frame.height / HEIGHT) ** 2 < _SMALLEST_SHARE * pixels.size / 3 or mask.max() < 0.9:
+            raise TryOnError(f"Found no garment in {name}. Use a photo of one top, seen from the front.")
+        return image, mask
+
+    whole = Frame.around(pixels)
+    image, mask = look(whole)
+    if (wearer := sight(image, parser, runtime)) and wearer.confidence > _WORN:
+        raise TryOnError(f"There is a person in {name}. Use a photo of the top alone, and give the person first.")
+    left, top, width, height = np.multiply(cv2.boundingRect((mask > 0.5).astype(np.uint8)), whole.height / HEIGHT)
+    frame = frame_garment(whole.left + left, whole.top + top, width, height)
+    image, mask = look(frame)
+    return Garment(pixels, frame, image, torch.from_numpy(mask).to(runtime.device)[None, None], _inward(mask))
+
+
+def _cut_out(pixels: np.ndarray) -> np.ndarray | None:
+    """The alpha channel, unless it is absent or only frames a rectangular photo."""
+    if pixels.shape[2] == 3:
+        return None
+    opaque = (pixels[..., 3] > 127).astype(np.uint8)
+    _, _, width, height = cv2.boundingRect(opaque)
+    return None if np.count_nonzero(opaque) > 0.97 * width * height else np.ascontiguousarray(pixels[..., 3])
+
+
+def _largest_piece(mask: np.ndarray) -> np.ndarray:
+    """Without stray labels, props and watermarks."""
+    count, pieces, stats, _ = cv2.connectedComponentsWithStats((mask > 0.1).astype(np.uint8))
+    return mask * (pieces == stats[1:, cv2.CC_STAT_AREA].argmax() + 1) if count > 1 else mask
+
+
+def _inward(mask: np.ndarray) -> np.ndarray:
+    depth = cv2.distanceTransform((mask > 0.7).astype(np.uint8), cv2.DIST_L2, 3)
+    spine = (depth > 0) & (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8)))  # keeps thin straps
+    sure = (depth > 1.5) | spine
+    _, owners = cv2.distanceTransformWithLabels((~sure).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    here = np.indices(mask.shape)[::-1].transpose(1, 2, 0)
+    nearest = here[sure][owners - 1]
+    mirrored = (2 * nearest - here).clip(0, (WIDTH - 1, HEIGHT - 1))
+    return (nearest[mirrored[..., 1], mirrored[..., 0]] - here).astype(np.float32)

@@ -1,0 +1,58 @@
+"""Settling a predicted layout against the photo: what stays in front, and what need not change."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from generators.layout import Region, one_hot, soften
+from parsers.agnostic import hands
+from parsers.body import Body
+from parsers.labels import ARMS, Label
+from tryon.regions import regions_of
+from warping.sampling import sample
+
+
+class Settled(NamedTuple):
+    layout: Tensor  # (B, regions, H, W), one-hot
+    garment: Tensor  # (B, 1, H, W): a soft share, whose edge at 0.5 is finer than a pixel
+    uncovered: Tensor  # (B, regions, H, W): soft shares of what shows where the garment does not
+
+
+def settle(logits: Tensor, chances: Tensor, labels: Tensor, body: Body) -> Settled:
+    """`logits` are the predicted layout; `chances` and `labels` are the photo's own parse."""
+    logits = F.interpolate(logits.contiguous(), labels.shape[2:], mode="bilinear")
+    # Trousers cannot be continued if none are in the photo.
+    logits[:, Region.LOWER] -= 30 * ((labels == Label.LOWER).sum((1, 2, 3)) < 30).view(-1, 1, 1)
+    predicted = logits.softmax(1)
+    garment = _follow_arms(predicted, chances[:, ARMS].sum(1, keepdim=True), body)
+    in_front = chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True)
+    garment = soften(torch.minimum(garment, 1 - torch.maximum(in_front, hands(labels, body))))
+
+    logits[:, Region.GARMENT] = -100
+    guessed = F.pad((3 * logits).softmax(1), (0, 0, 0, 0, 0, len(Region) - logits.shape[1]))
+    uncovered = one_hot(regions_of(labels)).lerp(guessed, (labels == Label.UPPER).float())
+    regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
+    return Settled(one_hot(regions), garment, uncovered)
+
+
+def _follow_arms(predicted: Tensor, arms: Tensor, body: Body) -> Tensor:
+    """The garment's share, made to fit the photo's bare arms: a sleeve hides all of one, and a bare one stays whole.
+
+    The layout was predicted without sight of those arms, so it knows where a sleeve ends better than how wide they are.
+    """
+    garment, (height, width) = predicted[:, Region.GARMENT, None], predicted.shape[2:]
+    starts, ends = body.arm_bones()
+    along, distance = body.locate(starts, ends, (height, width))
+    distance, bone = distance.min(1, keepdim=True)
+    steps = torch.linspace(0, 1, 32, device=starts.device)[:, None]
+    centre_lines = starts[:, :, None].lerp(ends[:, :, None], steps) / starts.new_tensor([width, height]) * 2 - 1
+    shares = sample(predicted[:, [Region.GARMENT, Region.LIMB]], centre_lines.permute(0, 3, 1, 2))
+    # Near a cuff, which may be slanted, neither holds for the whole width of the arm.
+    throughout = -F.max_pool2d(-shares, (1, 9), 1, (0, 4))
+    place = (32 * bone + (31 * along.gather(1, bone)).round().long()).flatten(2).expand(-1, 2, -1)
+    covered, bare = ((throughout.flatten(2).gather(2, place).view(-1, 2, height, width) - 0.6) * 5).clamp(0, 1).chunk(2, 1)
+    on_arm = (distance < 0.25) * ((bone >= 2) | (along.gather(1, bone) > 0.3))  # a shoulder may be under a strap
+    garment = garment.lerp(torch.maximum(garment, (2 * soften(arms)).clamp(max=1)), covered * on_arm)
+    return garment.lerp(torch.minimum(garment, 1 - arms), bare * on_arm)

@@ -1,0 +1,74 @@
+"""Type vii: layout and flow at once, then synthesis."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from generators.composite import Cutouts, composite
+from generators.layered import skin_share
+from generators.layout import soften
+from parsers.agnostic import POSE_CHANNELS, agnostic_mask, representation
+from parsers.body import Body
+from parsers.labels import Label
+from tryon.framing import HEIGHT, WIDTH
+from tryon.garment import Garment
+from tryon.images import to_tensor
+from tryon.occlusion import settle
+from tryon.person import Person
+from tryon.result import Result, Stopwatch, draw_stages
+from tryon.runtime import Runtime
+from warping.sampling import choose, sample
+
+_OVERSAMPLING = 1.2  # garment pixels per output pixel: fewer blur a print, more make fine stripes shimmer
+
+
+def dress(
+    person: Person, garment: Garment, mask: np.ndarray | None, parts: dict[str, nn.Module], runtime: Runtime, clock: Stopwatch
+) -> Result:
+    """`mask`, of the photo's size, replaces the agnostic mask and bounds the change."""
+    if mask is None:
+        hole = agnostic_mask(person.labels)
+    else:
+        hole = (to_tensor([person.frame.crop(mask.astype(np.uint8) * 255)], runtime.device) > 0).float()
+        person = _as_old_top(person, hole)
+    body = Body.from_keypoints(person.keypoints)
+    agnostic = representation(person.labels, body)
+    with runtime.autocast():
+        fit = parts["warper"](agnostic, body.skeleton(HEIGHT, WIDTH), garment.image, garment.mask)
+    settled = settle(fit.layout, person.chances, person.labels, body)
+    warp = F.interpolate(torch.cat([fit.grids.flatten(1, 2), fit.choice], 1), (HEIGHT, WIDTH), mode="bilinear")
+    grids, choice = warp.split(2 * fit.choice.shape[1], 1)
+    texture = garment.texture(person.frame.height * _OVERSAMPLING / _reduction(fit.grids[:, 0]))
+    warped = sample(texture, choose(grids.unflatten(1, (-1, 2)), choice))
+    clock.lap("warp")
+
+    with runtime.autocast():
+        layers = parts["generator"](person.image, hole, settled.layout, agnostic[:, -POSE_CHANNELS:], warped)
+    clock.lap("synthesis")
+
+    photo, frame = torch.tensor(person.pixels, device=runtime.device), person.frame
+    cutouts = Cutouts(soften(hole), skin_share(settled.uncovered), settled.garment)
+    composite(photo, (frame.left, frame.top, frame.width, frame.height), cutouts, layers, warp, texture)
+    pixels = photo.cpu().numpy()
+    if mask is not None:
+        np.copyto(pixels, person.pixels, where=~mask[..., None])
+    image = Image.fromarray(pixels)
+    clock.lap("composite")
+    stages = partial(draw_stages, person.image, person.labels, person.keypoints, hole, garment.mask, settled.layout, warped)
+    return Result(image, clock.seconds, stages)
+
+
+def _as_old_top(person: Person, hole: Tensor) -> Person:
+    """Whatever of her the user has masked is to be replaced, though the parser took it for hair or trousers."""
+    replaced = (hole > 0) & (person.labels != Label.BACKGROUND)
+    return replace(person, labels=person.labels.masked_fill(replaced, Label.UPPER), chances=person.chances * ~replaced)
+
+
+def _reduction(torso_grid: Tensor) -> float:
+    """How many times smaller the garment is in the person's frame than in its own."""
+    return max(0.25, torso_grid[:, 1].diff(dim=1).mean().item() * torso_grid.shape[2] / 2)
