@@ -63,7 +63,10 @@ class Body(NamedTuple):
         """(B, 8, H, W): four arm bones, fainter if guessed; the way along each arm; the shoulder line; the spine."""
         starts, ends = self.arm_bones()
         neck, pelvis = self.shoulders.mean(1, keepdim=True), self.hips.mean(1, keepdim=True)
-        starts, ends = torch.cat([starts, self.shoulders[:, :1], neck], 1), torch.cat([ends, self.shoulders[:, 1:], pelvis], 1)
+        starts, ends = (
+            torch.cat([starts, self.shoulders[:, :1], neck], 1),
+            torch.cat([ends, self.shoulders[:, 1:], pelvis], 1),
+        )
         along, distance = self.locate(starts, ends, shape, stride)
         near = (1 - distance / 0.3).clamp(min=0)
         way = torch.where(distance[:, :2] < distance[:, 2:4], along[:, :2], 1 + along[:, 2:4])

@@ -1,5 +1,6 @@
 """The networks that analyse a person's photo and a garment's."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -34,4 +35,7 @@ class GarmentMasker(nn.Module):
         self.mask = nn.Conv2d(widths[0], 4, 3, padding=1)
 
     def forward(self, image: Tensor) -> Tensor:
-        return F.pixel_shuffle(self.mask(self.trunk(image)[0]).float(), 2)
+        border = torch.cat([image[:, :, [0, -1]].flatten(2), image[..., [0, -1]].flatten(2)], 2)
+        # Small differences from the backdrop are stretched: they are all that shows of white on white.
+        stretched = 0.45 + 0.12 * (60 * (image - border.median(2).values[..., None, None])).asinh()
+        return F.pixel_shuffle(self.mask(self.trunk(stretched)[0]).float(), 2)

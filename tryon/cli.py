@@ -54,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--scratch", action="store_true", help="start afresh, not from the spec's weights")
     train.add_argument("--street", help="street photos in CCP's layout, for the parser and the masker")
     train.add_argument("--drawn", help="a set made by tryon draw, for the parser and the masker")
+    train.add_argument("--licence", help="recorded in the weights (default: that of the starting weights)")
     train.add_argument("--seed", type=int, default=0)
     train.set_defaults(command=_train)
 

@@ -53,6 +53,21 @@ class Frame:
         moved[:, :2] = moved[:, :2] * (self.width / size[0], self.height / size[1]) + (self.left, self.top)
         return moved
 
+    def holds(self, points: np.ndarray) -> bool:
+        return bool(
+            (points >= (self.left, self.top)).all()
+            and (points <= (self.left + self.width, self.top + self.height)).all()
+        )
+
+    def grown_to(self, points: np.ndarray) -> "Frame":
+        """This frame, moved sideways and enlarged as little as will make it hold the (N, 2) points."""
+        low, high = points.min(0), points.max(0)
+        top = min(self.top, low[1])
+        height = max(self.height, high[1] - top, (high[0] - low[0]) * HEIGHT / WIDTH) + 2
+        half = height * WIDTH / HEIGHT / 2
+        centre = np.clip(self.left + self.width / 2, high[0] - half, low[0] + half)
+        return Frame.of_height(centre, top - min((height - self.height) / 3, top + height - high[1]), height)
+
     def resembles(self, other: "Frame") -> bool:
         """Whether the networks, trained on loosely framed photos, do as well in either."""
         across = abs(self.left + self.width / 2 - other.left - other.width / 2) / other.width

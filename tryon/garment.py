@@ -52,7 +52,7 @@ def analyse_garment(photo: Photo, masker: nn.Module, parser: nn.Module, runtime:
         image = to_tensor([frame.crop(pixels)], runtime.device)
         if alpha is None:
             with runtime.autocast():
-                mask = masker(image).sigmoid()[0, 0].cpu().numpy()
+                mask = (2 * masker(image)).sigmoid()[0, 0].cpu().numpy()
         else:
             mask = frame.crop(alpha) / np.float32(255)
         mask = _largest_piece(mask * frame.on_photo(pixels))
@@ -89,7 +89,9 @@ def _inward(mask: np.ndarray) -> np.ndarray:
     depth = cv2.distanceTransform((mask > 0.7).astype(np.uint8), cv2.DIST_L2, 3)
     spine = (depth > 0) & (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8)))  # keeps thin straps
     sure = (depth > 1.5) | spine
-    _, owners = cv2.distanceTransformWithLabels((~sure).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    _, owners = cv2.distanceTransformWithLabels(
+        (~sure).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
     here = np.indices(mask.shape)[::-1].transpose(1, 2, 0)
     nearest = here[sure][owners - 1]
     mirrored = (2 * nearest - here).clip(0, (WIDTH - 1, HEIGHT - 1))

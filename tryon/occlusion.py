@@ -52,7 +52,9 @@ def _follow_arms(predicted: Tensor, arms: Tensor, body: Body) -> Tensor:
     # Near a cuff, which may be slanted, neither holds for the whole width of the arm.
     throughout = -F.max_pool2d(-shares, (1, 9), 1, (0, 4))
     place = (32 * bone + (31 * along.gather(1, bone)).round().long()).flatten(2).expand(-1, 2, -1)
-    covered, bare = ((throughout.flatten(2).gather(2, place).view(-1, 2, height, width) - 0.6) * 5).clamp(0, 1).chunk(2, 1)
+    covered, bare = (
+        ((throughout.flatten(2).gather(2, place).view(-1, 2, height, width) - 0.6) * 5).clamp(0, 1).chunk(2, 1)
+    )
     on_arm = (distance < 0.25) * ((bone >= 2) | (along.gather(1, bone) > 0.3))  # a shoulder may be under a strap
     garment = garment.lerp(torch.maximum(garment, (2 * soften(arms)).clamp(max=1)), covered * on_arm)
     return garment.lerp(torch.minimum(garment, 1 - arms), bare * on_arm)

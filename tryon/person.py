@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parsers.keypoints import SHOULDERS, STRIDE, Joint, decode
-from parsers.labels import Label
+from parsers.keypoints import SHOULDERS, STRIDE, WRISTS, Joint, decode
+from parsers.labels import ARMS, Label
 from tryon.errors import TryOnError
 from tryon.framing import HEIGHT, WIDTH, Frame, frame_person
 from tryon.images import Photo, describe, over_white, read_photo, to_tensor
@@ -61,7 +61,10 @@ def analyse_person(photo: Photo, parser: nn.Module, runtime: Runtime, index: int
             standard = frame_person(points)
             if standard.height < _SMALLEST_FRAME:
                 break
-            if size == (WIDTH, HEIGHT) and seen.confidence >= _SURE and (frame.resembles(standard) or attempt == 3):
+            extent = _extent(seen, frame, pixels, margin=0.02 * standard.height)
+            standard = standard.grown_to(_extent(seen, frame, pixels, margin=0.06 * standard.height))
+            fits = frame.resembles(standard) and frame.holds(extent)
+            if size == (WIDTH, HEIGHT) and seen.confidence >= _SURE and (fits or attempt == 3):
                 return Person(pixels, frame, *seen)
             frame, size = standard, (WIDTH, HEIGHT)
             nose = (points[Joint.NOSE, :2] - (frame.left, frame.top)) * HEIGHT / frame.height
@@ -72,6 +75,17 @@ def analyse_person(photo: Photo, parser: nn.Module, runtime: Runtime, index: int
         f"Found no person in {name}. Use an upright front view that shows the face and both shoulders, "
         "and give the person before the garment."
     )
+
+
+def _extent(seen: Sighting, frame: Frame, pixels: np.ndarray, margin: float) -> np.ndarray:
+    """Two corners of the box, within the photo, around all that may be repainted: her top, arms and face."""
+    labels = seen.labels[0, 0].cpu().numpy()
+    _, _, stats, _ = cv2.connectedComponentsWithStats(np.isin(labels, (Label.UPPER, Label.FACE)).astype(np.uint8))
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    boxes, wrists = stats[1:][areas > areas.max() / 20], seen.keypoints[0, WRISTS].cpu().numpy()
+    points = np.concatenate([boxes[:, :2], boxes[:, :2] + boxes[:, 2:4], wrists[wrists[:, 2] > _SURE, :2]])
+    corners = frame.to_photo(np.array([points.min(0), points.max(0)]), labels.shape[::-1])
+    return (corners + np.array([[-margin], [margin]])).clip(0, pixels.shape[1::-1])
 
 
 def _whole_photo(pixels: np.ndarray, zoom: int) -> tuple[Frame, tuple[int, int]]:
@@ -133,6 +147,6 @@ def _without_prints(labels: np.ndarray) -> np.ndarray:
     """A face, hair, trousers or a bag with the top all around it is a picture on the top."""
     count, islands = cv2.connectedComponents((labels != Label.UPPER).astype(np.uint8), connectivity=4)
     real = np.zeros(count, bool)
-    real[islands[np.isin(labels, (Label.BACKGROUND, Label.LEFT_ARM, Label.RIGHT_ARM))]] = True
+    real[islands[np.isin(labels, (Label.BACKGROUND, *ARMS))]] = True
     real[islands[[0, -1]]] = real[islands[:, [0, -1]]] = True
     return np.where(real[islands], labels, np.uint8(Label.UPPER))

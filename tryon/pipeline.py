@@ -111,7 +111,9 @@ class Pipeline:
 def _read_mask(mask: Photo, person: Person) -> np.ndarray:
     pixels, (height, width) = read_photo(mask, "mask"), person.pixels.shape[:2]
     if pixels.shape[:2] != (height, width):
-        raise TryOnError(f"Cannot use {describe(mask, 'mask')}: it must have the person photo's size, {width} x {height}.")
+        raise TryOnError(
+            f"Cannot use {describe(mask, 'mask')}: it must have the person photo's size, {width} x {height}."
+        )
     repaint = pixels.min(2) > 127
     if not repaint.any():
         raise TryOnError(f"Cannot use {describe(mask, 'mask')}: nothing in it is white. Paint white what is to change.")

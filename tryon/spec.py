@@ -1,8 +1,10 @@
 """Specs: plain data that names a pipeline's type, its parts, its weights and how to train them."""
 
 import copy
+import math
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +22,12 @@ SPEC_FILE = "spec.yaml"
 TYPES = ("vii",)
 NAMED = Path(__file__).parent / "specs"
 SHIPPED = Path(__file__).parent / "pretrained"
-_STAGE_NUMBERS: dict[str, tuple[type, ...]] = {"steps": (int,), "batch_size": (int,), "learning_rate": (int, float)}
+_STAGE_NUMBERS = {"steps": int, "batch_size": int, "learning_rate": float}
 
 
 def load_spec(source: SpecSource, **overrides: Any) -> Spec:
     """A whole, checked spec from a name, a YAML file, a saved pipeline's folder or a mapping."""
-    spec = _merge(_expand(source), overrides)
+    spec = copy.deepcopy(_merge(_expand(source), overrides))
     _check(spec)
     return spec
 
@@ -39,7 +41,7 @@ def save_spec(spec: Spec, folder: Path) -> None:
 def _expand(source: SpecSource) -> Spec:
     if not isinstance(source, Mapping | str | os.PathLike):
         raise TryOnError(f"A spec is a name, a path or a mapping, not {source!r}.")
-    spec = copy.deepcopy(dict(source)) if isinstance(source, Mapping) else _read(_locate(source))
+    spec = dict(source) if isinstance(source, Mapping) else _read(_locate(source))
     if "base" not in spec:
         return spec
     base = str(spec.pop("base")).lower()
@@ -104,11 +106,19 @@ def _check(spec: Spec) -> None:
         require_known("training stage", role, PARTS)
         for key in _mapping(stage, f"training.{role}"):
             require_known(f"key of training.{role}", key, [*_STAGE_NUMBERS, "backbone", "losses"])
-        _mapping(stage.get("losses"), f"training.{role}.losses")
-        for key, kinds in _STAGE_NUMBERS.items():
-            if type(stage.get(key)) not in kinds or not stage[key] > 0:
-                example = "0.001" if float in kinds else "100"
-                raise TryOnError(f"training.{role}.{key} is {stage.get(key)!r}. Give a positive number like {example}.")
+        for key, kind in _STAGE_NUMBERS.items():
+            stage[key] = _positive(stage.get(key), kind, f"training.{role}.{key}")
+        for name, weight in _mapping(stage.get("losses"), f"training.{role}.losses").items():
+            stage["losses"][name] = 0 if weight == 0 else _positive(weight, float, f"training.{role}.losses.{name}")
+        if not any(stage["losses"].values()):
+            raise TryOnError(f"training.{role}.losses has nothing to minimise. Give a loss a positive weight.")
+
+
+def _positive(value: Any, kind: type, key: str) -> Any:
+    with suppress(ValueError):
+        if 0 < (number := kind(str(value))) < math.inf:  # through text, because YAML reads 1e-4 as text
+            return number
+    raise TryOnError(f"The spec's {key} is {value!r}. Give a positive {'whole ' * (kind is int)}number.")
 
 
 def _mapping(value: Any, key: str) -> Mapping[str, Any]:

@@ -28,7 +28,12 @@ _OVERSAMPLING = 1.2  # garment pixels per output pixel: fewer blur a print, more
 
 
 def dress(
-    person: Person, garment: Garment, mask: np.ndarray | None, parts: dict[str, nn.Module], runtime: Runtime, clock: Stopwatch
+    person: Person,
+    garment: Garment,
+    mask: np.ndarray | None,
+    parts: dict[str, nn.Module],
+    runtime: Runtime,
+    clock: Stopwatch,
 ) -> Result:
     """`mask`, of the photo's size, replaces the agnostic mask and bounds the change."""
     if mask is None:
@@ -59,7 +64,9 @@ def dress(
         np.copyto(pixels, person.pixels, where=~mask[..., None])
     image = Image.fromarray(pixels)
     clock.lap("composite")
-    stages = partial(draw_stages, person.image, person.labels, person.keypoints, hole, garment.mask, settled.layout, warped)
+    stages = partial(
+        draw_stages, person.image, person.labels, person.keypoints, hole, garment.mask, settled.layout, warped
+    )
     return Result(image, clock.seconds, stages)
 
 

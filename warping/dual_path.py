@@ -57,12 +57,15 @@ class Attention(nn.Module):
         self.place = nn.Sequential(nn.Conv2d(2, width, 1), nn.GELU(), nn.Conv2d(width, 2 * width, 1))
         self.summary = nn.Parameter(torch.zeros(1, 1, width))
         self.layers = nn.Sequential(
-            *(nn.TransformerEncoderLayer(width, 2, 2 * width, 0, batch_first=True, norm_first=True) for _ in range(layers)),
+            *(
+                nn.TransformerEncoderLayer(width, 2, 2 * width, 0, batch_first=True, norm_first=True)
+                for _ in range(layers)
+            ),
             nn.LayerNorm(width),
         )
 
     def forward(self, person: Tensor, garment: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        batch, width, rows, columns = person.shape
+        batch, _, rows, columns = person.shape
         places = self.place(4 * identity_grid(rows, columns, person.device)).chunk(2, 1)
         cells = [(x + place).flatten(2).transpose(1, 2) for x, place in zip((person, garment), places, strict=True)]
         tokens = self.layers(torch.cat([self.summary.expand(batch, -1, -1), *cells], 1)).to(person.dtype)

@@ -12,7 +12,9 @@ from warping.sampling import identity_grid
 PARTS = 3  # torso, right sleeve, left sleeve
 # Where the skeleton lies on a typical top that fills its frame.
 ON_FLAT_GARMENT = (
-    (-0.46, -0.70), (-0.70, -0.05), (-0.80, 0.62), (0.46, -0.70), (0.70, -0.05), (0.80, 0.62), (-0.32, 0.62), (0.32, 0.62),
+    (-0.46, -0.70), (-0.70, -0.05), (-0.80, 0.62),
+    (0.46, -0.70), (0.70, -0.05), (0.80, 0.62),
+    (-0.32, 0.62), (0.32, 0.62),
 )  # fmt: skip
 
 

@@ -17,12 +17,15 @@ def read_scaled(path: Path, height: int) -> tuple[np.ndarray, float]:
     return cv2.resize(pixels, (round(pixels.shape[1] * scale), height), interpolation=cv2.INTER_AREA), scale
 
 
-def read_ids(path: Path, like: np.ndarray) -> np.ndarray:
-    """A palette or grey map of class ids, at the size of `like`."""
+def read_ids(path: Path, like: np.ndarray, classes: int) -> np.ndarray:
+    """A palette or grey map of class ids (255 for unlabelled), at the size of `like`."""
     try:
         with Image.open(path) as image:
             if image.mode not in ("P", "L"):
                 raise TryOnError(f"The label map {path} is {image.mode}. Save its ids as a palette or grey PNG.")
-            return np.array(image.resize((like.shape[1], len(like)), Image.Resampling.NEAREST))
+            ids = np.array(image.resize((like.shape[1], len(like)), Image.Resampling.NEAREST))
     except OSError as error:
         raise TryOnError(f"Cannot read the label map {path}: {error}. Restore or remove it.") from error
+    if ((ids >= classes) & (ids != 255)).any() or not ids.any():
+        raise TryOnError(f"The label map {path} is blank or has values over {classes - 1}. Save ids, not colours.")
+    return ids

@@ -14,7 +14,9 @@ def disguise(labels: np.ndarray, way_along_arm: np.ndarray, rng: np.random.Gener
     """`way_along_arm` is 0 on the torso and rises to 1 at the wrists."""
     labels = labels.copy()
     if rng.random() < 0.6:
-        sleeves = np.isin(labels, ARMS) & (way_along_arm > 0) & (way_along_arm < rng.choice([rng.uniform(0.1, 0.9), 0.97]))
+        sleeves = (
+            np.isin(labels, ARMS) & (way_along_arm > 0) & (way_along_arm < rng.choice([rng.uniform(0.1, 0.9), 0.97]))
+        )
         _cover(labels, sleeves, rng.uniform(0, 5))
     if rng.random() < 0.6 and len(rows := np.flatnonzero((labels == Label.TORSO_SKIN).any(1))):
         collar = rows[0] + rng.integers(0, 35)

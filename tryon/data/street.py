@@ -35,6 +35,7 @@ class StreetPhotos:
             tags = (self.root / "labels.txt").read_text(encoding="utf-8-sig").split()
         except OSError as error:
             raise TryOnError(f"There is no {error.filename}. Pass the root of a data set in CCP's layout.") from error
+        self._tag_count = len(tags)
         self._labels = np.full(256, Partial.UNKNOWN, np.uint8)
         for label, members in _TAGS.items():
             self._labels[[index for index, tag in enumerate(tags) if tag in members.split()]] = label
@@ -42,7 +43,7 @@ class StreetPhotos:
 
     def _read_person(self, id_: str) -> LabelledPerson:
         pixels, _ = read_scaled(self.root / "train_images" / f"{id_}.jpg", _HEIGHT)
-        labels = self._labels[read_ids(self.root / "train_segmentations" / f"{id_}.png", pixels)]
+        labels = self._labels[read_ids(self.root / "train_segmentations" / f"{id_}.png", pixels, self._tag_count)]
         rows = np.flatnonzero(labels.any(1))
         top, height = rows[0], rows[-1] - rows[0]
         head = labels[: top + height // 9]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-from parsers.labels import from_cihp
+from parsers.labels import CIHP_COLOURS, from_cihp
 from tryon.data.decoding import read_ids, read_scaled
 from tryon.data.openpose import read_keypoints
 from tryon.data.records import STORED_HEIGHT, LabelledGarment, LabelledPerson
@@ -59,12 +59,14 @@ class VitonHD:
         names = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
         held_out = {name if name in self._files["image"] else Path(name).stem for name in map(str.strip, names) if name}
         if unknown := sorted(held_out - set(ids)):
-            raise TryOnError(f"{listing} names {unknown[0]!r}, who is not in train/image. List one id a line, in UTF-8.")
+            raise TryOnError(
+                f"{listing} names {unknown[0]!r}, who is not in train/image. List one id a line, in UTF-8."
+            )
         return held_out
 
     def _read_person(self, id_: str) -> LabelledPerson:
         pixels, scale = read_scaled(self._files["image"][id_], STORED_HEIGHT)
-        labels = from_cihp(torch.from_numpy(read_ids(self._files["parse"][id_], pixels))).numpy()
+        labels = from_cihp(torch.from_numpy(read_ids(self._files["parse"][id_], pixels, len(CIHP_COLOURS)))).numpy()
         keypoints = read_keypoints(self._files["keypoints"][id_]) * np.array([scale, scale, 1], np.float32)
         return LabelledPerson(pixels, labels, keypoints)
 

@@ -10,13 +10,13 @@ generator: {name: layered-unet, widths: [32, 48, 96, 128, 128]}
 
 training:
   parser:
-    steps: 6000
+    steps: 5000
     batch_size: 12
     learning_rate: 0.002
     backbone: resnet18.a1_in1k
     losses: {labels: 1.0, keypoints: 0.25}
   masker:
-    steps: 1500
+    steps: 3500
     batch_size: 8
     learning_rate: 0.003
     backbone: resnet18.a1_in1k
@@ -29,5 +29,5 @@ training:
   generator:
     steps: 11000
     batch_size: 6
-    learning_rate: 0.001
-    losses: {l1: 10.0, perceptual: 2.0, adversarial: 0.04}
+    learning_rate: 0.0015
+    losses: {l1: 5.0, slopes: 5.0, tone: 1.0, adversarial: 0.04}

@@ -13,27 +13,30 @@ from generators.layout import Region, one_hot, soften
 from parsers.agnostic import agnostic_mask
 from tryon.regions import regions_of
 from tryon.training.dressing import DressingTask
-from tryon.training.task import Batch, Sources
-
-_PERCEPTUAL_NETWORK = "resnet18.a1_in1k"
+from tryon.training.task import Batch, Sources, masked_mean, pick
 
 
 class GeneratorTask(DressingTask):
     """Light is learnt from plain tops, on which every change of tone is a fold or a shadow. No warp is needed."""
 
-    LOSSES = ("l1", "perceptual", "adversarial")
+    LOSSES = ("l1", "slopes", "tone", "adversarial")
 
     def __init__(self, sources: Sources, weights: dict[str, float]) -> None:
         super().__init__(sources, weights)
-        if "perceptual" in weights:
-            import timm
-
-            network = timm.create_model(_PERCEPTUAL_NETWORK, pretrained=True, features_only=True, out_indices=(1, 2))
-            self.fixed["perceptual"] = network.eval().requires_grad_(False)
         if "adversarial" in weights:
             self.critic = patch_critic(8)
 
     def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
+        if not augment:
+            return self._examples(ids, rng, augment)
+        # A patterned top with long sleeves teaches next to nothing, so the better half of twice as many is kept.
+        examples = self._examples([*ids, *(pick(self.pairs.training_ids, rng) for _ in ids)], rng, augment)
+        layout, lightness = examples["layout"], examples["colour"].mean(1, keepdim=True)
+        worth = 0.25 * (0.15 + lightness) * layout[:, Region.GARMENT, None] + layout[:, Region.LIMB, None]
+        best = ((worth + 0.3 * layout[:, Region.TORSO_SKIN, None]) * examples["judged"]).sum((1, 2, 3)).topk(len(ids))
+        return {name: value[best.indices] for name, value in examples.items()}
+
+    def _examples(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
         batch = super().batch(ids, rng, augment)
         image, layout = batch["image"].contiguous(), one_hot(regions_of(batch["labels"]))
         cloth = layout[:, Region.GARMENT, None]
@@ -49,7 +52,14 @@ class GeneratorTask(DressingTask):
         # The labels' edges are a pixel or two off; learning to hide that would paint halos.
         inner = (soften(layout).amax(1, keepdim=True) > 0.95).float()
         judged = hole * inner * (1 - cloth * ~plain)
-        return {"image": image, "layout": layout, "hole": hole, "colour": colour, "judged": judged, "pose": batch["pose"]}
+        return {
+            "image": image,
+            "layout": layout,
+            "hole": hole,
+            "colour": colour,
+            "judged": judged,
+            "pose": batch["pose"],
+        }
 
     def _paint(self, model: nn.Module, batch: Batch) -> Tensor:
         image, layout, colour = batch["image"], batch["layout"], batch["colour"]
@@ -58,16 +68,20 @@ class GeneratorTask(DressingTask):
         return uncovered.lerp(shade(colour, layers.light), layout[:, Region.GARMENT, None])
 
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
-        truth, painted = batch["image"], self._paint(model, batch)
-        fake = truth.lerp(painted, batch["judged"])
+        truth, judged, cloth = batch["image"], batch["judged"], batch["layout"][:, Region.GARMENT, None]
+        error = self._paint(model, batch) - truth
+        # How much lighter the whole top came out is mostly chance, and would drown the folds.
+        tone = masked_mean(error, judged * cloth)
+        edges = 0.1 * error.abs() * (1 - cloth)
+        error = (error - tone * cloth) * judged
+        fake = truth + error
         batch["fake"] = fake.detach()
-        edges = 0.1 * (painted - truth).abs() * (1 - batch["layout"][:, Region.GARMENT, None])
-        losses = {"l1": ((fake - truth).abs() + edges).mean()}
-        if "perceptual" in self.fixed:
-            half = (len(fake) + 1) // 2  # this network costs more than the generator
-            ours, real = (self.fixed["perceptual"](_channels_last((x[:half] - 0.45) / 0.225)) for x in (fake, truth))
-            distances = [(a - b).abs().mean(dtype=torch.float32) for a, b in zip(ours, real, strict=True)]
-            losses["perceptual"] = torch.stack(distances).mean()
+        area, coarse = 3 * judged.sum().clamp(min=1), F.avg_pool2d(error, 4)
+        losses = {
+            "l1": (error.abs() + edges).sum() / area,
+            "slopes": (_slopes(error, judged) + 16 * _slopes(coarse, -F.max_pool2d(-judged, 4))) / area,
+            "tone": tone.mean(1).abs().mean(),
+        }
         if self.critic:
             verdict = self.critic.requires_grad_(False)(_critic_input(fake, batch))
             self.critic.requires_grad_(True)
@@ -75,7 +89,9 @@ class GeneratorTask(DressingTask):
         return losses
 
     def critic_loss(self, critic: nn.Module, batch: Batch) -> Tensor:
-        real, fake = critic(torch.cat([_critic_input(batch[name], batch) for name in ("image", "fake")])).float().chunk(2)
+        real, fake = (
+            critic(torch.cat([_critic_input(batch[name], batch) for name in ("image", "fake")])).float().chunk(2)
+        )
         return _over_judged(F.softplus(-real) + F.softplus(fake), batch)
 
     def review(self, model: nn.Module, batch: Batch) -> tuple[dict[str, float], list[Tensor]]:
@@ -92,8 +108,11 @@ def _main_colour(picture: Tensor, mask: Tensor, tolerance: float) -> tuple[Tenso
     return median, marks.sum((2, 3), keepdim=True) / inside.sum((2, 3), keepdim=True).clamp(min=1)
 
 
-def _channels_last(x: Tensor) -> Tensor:
-    return x.contiguous(memory_format=torch.channels_last)
+def _slopes(error: Tensor, judged: Tensor) -> Tensor:
+    """The summed difference between the errors of neighbouring pixels that are both judged."""
+    across = error.diff(dim=3).abs() * (judged[..., 1:] * judged[..., :-1])
+    down = error.diff(dim=2).abs() * (judged[:, :, 1:] * judged[:, :, :-1])
+    return across.sum() + down.sum()
 
 
 def _critic_input(picture: Tensor, batch: Batch) -> Tensor:
@@ -101,7 +120,8 @@ def _critic_input(picture: Tensor, batch: Batch) -> Tensor:
     grey = picture.mean(1, keepdim=True)
     detail = grey - F.interpolate(F.avg_pool2d(grey, 4), scale_factor=4, mode="bilinear")
     regions = batch["layout"][:, Region.GARMENT : Region.LOWER + 1]
-    return _channels_last(torch.cat([2 * picture - 1, 2 * (12 * detail).tanh() * batch["judged"], regions], 1))
+    joined = torch.cat([2 * picture - 1, 2 * (12 * detail).tanh() * batch["judged"], regions], 1)
+    return joined.contiguous(memory_format=torch.channels_last)
 
 
 def _over_judged(patches: Tensor, batch: Batch) -> Tensor:

@@ -18,10 +18,10 @@ from tqdm import tqdm
 
 from tryon.errors import TryOnError
 from tryon.images import save_image
+from tryon.pictures import contact_sheet
 from tryon.runtime import Runtime, channels_last
 from tryon.spec import Spec
 from tryon.training.checkpoint import read_checkpoint, restore, save_checkpoint
-from tryon.pictures import contact_sheet
 from tryon.training.task import Batch, Task
 from tryon.weights import History, Part, save_part
 
@@ -39,7 +39,15 @@ class Stage:
     """Each batch and learning rate follows from the seed and the step, so a resumed run equals an unbroken one."""
 
     def __init__(
-        self, role: str, part: Part, task: Task, spec: Spec, out: Path, seed: int, accelerator: Accelerator, runtime: Runtime
+        self,
+        role: str,
+        part: Part,
+        task: Task,
+        spec: Spec,
+        out: Path,
+        seed: int,
+        accelerator: Accelerator,
+        runtime: Runtime,
     ) -> None:
         self.role, self.task, self.spec, self.out, self.seed = role, task, spec, out, seed
         self.accelerator, self.runtime, self.settings = accelerator, runtime, spec["training"][role]
@@ -48,7 +56,7 @@ class Stage:
         self.optimisers: list[Optimizer] = []
         if task.critic:
             self.modules["critic"] = task.critic
-        channels_last(nn.ModuleList([self.modules, task.fixed]).to(accelerator.device))
+        channels_last(self.modules.to(accelerator.device))
         for name in ["model", "critic"] if task.critic else ["model"]:
             betas = (0.5 if task.critic else 0.9, 0.99)
             self.optimisers.append(torch.optim.AdamW(self.modules[name].parameters(), betas=betas, fused=True))
@@ -69,7 +77,9 @@ class Stage:
         critic = self.accelerator.prepare(self.task.critic) if self.task.critic else None
         log = SummaryWriter(self.out / "logs" / self.role, purge_step=self.step + 1) if main else None
         saved = time.monotonic()
-        with tqdm(desc=self.role, total=max(steps, self.step), initial=self.step, disable=not main, mininterval=1) as bar:
+        with tqdm(
+            desc=self.role, total=max(steps, self.step), initial=self.step, disable=not main, mininterval=1
+        ) as bar:
             while self.step < steps:
                 losses = self._learn(model, critic)
                 self.step += 1
@@ -80,10 +90,11 @@ class Stage:
                         log.add_scalar(f"loss/{name}", value, self.step)
                 if log and (self.step % VALIDATION_STEPS == 0 or self.step == steps):
                     self._validate(log)
-                if main and (self.step == steps or time.monotonic() - saved > CHECKPOINT_SECONDS):
+                if main and time.monotonic() - saved > CHECKPOINT_SECONDS:
                     self._save()
                     saved = time.monotonic()
         if log:
+            self._save()
             log.close()
         self.accelerator.wait_for_everyone()
 
@@ -144,7 +155,9 @@ class Stage:
                 log.add_image("validation", np.asarray(sheet), self.step, dataformats="HWC")
         for name, score in totals.items():
             log.add_scalar(f"validation/{name}", score, self.step)
-        tqdm.write(f"{self.role}, step {self.step}: " + ", ".join(f"{name} {score:.4f}" for name, score in totals.items()))
+        tqdm.write(
+            f"{self.role}, step {self.step}: " + ", ".join(f"{name} {score:.4f}" for name, score in totals.items())
+        )
 
     def _save(self) -> None:
         for name, ids in self.task.trained_on().items():

@@ -31,7 +31,6 @@ class Task(ABC):
 
     def __init__(self, sources: Sources, weights: dict[str, float]) -> None:
         self.sources, self.pairs, self.weights = sources, sources.pairs, weights
-        self.fixed = nn.ModuleDict()  # helper networks that are not trained
         self.critic: nn.Module | None = None
 
     def trained_on(self) -> dict[str, list[str]]:
@@ -64,3 +63,7 @@ def stack_people(people: Sequence[LabelledPerson]) -> Batch:
 
 def pick(ids: Sequence[str], rng: np.random.Generator) -> str:
     return ids[rng.integers(len(ids))]
+
+
+def masked_mean(picture: Tensor, mask: Tensor) -> Tensor:
+    return (picture * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)

@@ -14,13 +14,18 @@ from tryon.registry import PARTS, build
 from tryon.runtime import Runtime
 from tryon.spec import Spec, SpecSource, load_spec, save_spec
 from tryon.training.analysis import MaskerTask, ParserTask
+from tryon.training.generator import GeneratorTask
 from tryon.training.stage import Stage, checkpoint_file
 from tryon.training.task import Sources, Task
-from tryon.training.generator import GeneratorTask
 from tryon.training.warper import WarperTask
 from tryon.weights import Part, load_part, part_file, save_part, weights_folder
 
-TASKS: dict[str, type[Task]] = {"parser": ParserTask, "masker": MaskerTask, "warper": WarperTask, "generator": GeneratorTask}
+TASKS: dict[str, type[Task]] = {
+    "parser": ParserTask,
+    "masker": MaskerTask,
+    "warper": WarperTask,
+    "generator": GeneratorTask,
+}
 
 
 def train(
@@ -33,6 +38,7 @@ def train(
     scratch: bool = False,
     street: PathLike | None = None,
     drawn: PathLike | None = None,
+    licence: str | None = None,
     seed: int = 0,
     device: str = "auto",
     precision: str = "auto",
@@ -40,6 +46,7 @@ def train(
     """Train the `stages` (by default all) for `steps` each, going on from `out`'s checkpoints if it has any.
 
     Parts start from the spec's weights, or with `scratch` from random ones. The other parts are copied as they are.
+    `licence` is recorded in the weights, which otherwise keep the licence of those they started from.
     """
     settings, folder = load_spec(spec), Path(out)
     roles = list(stages or settings["training"])
@@ -62,7 +69,9 @@ def train(
         torch.manual_seed(seed)
         part = _starting_part(role, settings, folder, scratch)
         losses = {name: weight for name, weight in settings["training"][role]["losses"].items() if weight}
-        Stage(role, part, TASKS[role](sources, losses), settings, folder, seed, accelerator, runtime).run()
+        stage = Stage(role, part, TASKS[role](sources, losses), settings, folder, seed, accelerator, runtime)
+        stage.history.licence = licence or stage.history.licence
+        stage.run()
 
 
 def _start_folder(spec: Spec, folder: Path, fresh: list[str]) -> None:

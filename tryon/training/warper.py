@@ -14,7 +14,7 @@ from parsers.body import Body
 from tryon.framing import HEIGHT, WIDTH
 from tryon.regions import colourise_regions, regions_of
 from tryon.training.dressing import DressingTask
-from tryon.training.task import Batch
+from tryon.training.task import Batch, masked_mean
 from warping.dual_path import Fit
 from warping.regularisers import bending, distortion
 from warping.sampling import choose, sample
@@ -47,7 +47,7 @@ class WarperTask(DressingTask):
         layout = F.avg_pool2d(one_hot(regions_of(batch["labels"])), 2)
         worn = F.avg_pool2d(batch["image"].contiguous(), 2)
         # The product and the person were lit differently.
-        worn = worn + _mean(product[:, :3], product[:, 3:]) - _mean(worn, layout[:, Region.GARMENT, None])
+        worn = worn + masked_mean(product[:, :3], product[:, 3:]) - masked_mean(worn, layout[:, Region.GARMENT, None])
         errors = [_errors(*draft, product, worn, layout) for draft in [*fit.drafts, (fit.grids, fit.choice)]]
         colour, outline = (torch.stack(one).mean() for one in zip(*errors, strict=True))
         torso = layout[:, Region.GARMENT, None] * fit.choice.softmax(1)[:, :1].detach()
@@ -71,16 +71,12 @@ class WarperTask(DressingTask):
         cloth = (truth == Region.GARMENT).float()
         scores = {
             "mean_iou": mean_iou(regions, truth, PREDICTED),
-            "colour_error": _mean((warped - batch["image"]).abs(), cloth).mean().item(),
+            "colour_error": masked_mean((warped - batch["image"]).abs(), cloth).mean().item(),
         }
         regions = torch.where(truth < PREDICTED, regions, truth)
         pasted = torch.where(regions == Region.GARMENT, warped, colourise_regions(regions))
         disguised = colourise_regions(regions_of(batch["disguised"]))
         return scores, [batch["garment"], disguised, choice.softmax(1), warped, pasted, batch["image"]]
-
-
-def _mean(picture: Tensor, mask: Tensor) -> Tensor:
-    return (picture * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)
 
 
 def _errors(grids: Tensor, choice: Tensor, product: Tensor, worn: Tensor, layout: Tensor) -> tuple[Tensor, Tensor]:

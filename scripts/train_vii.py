@@ -1,0 +1,27 @@
+"""The recipe of the shipped `vii` weights. Run it again to resume."""
+
+import argparse
+from pathlib import Path
+
+from tryon import Pipeline, train, write_drawn
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--data", required=True, help="VITON-HD pairs")
+parser.add_argument("--street", required=True, help="Clothing Co-Parsing")
+parser.add_argument("--out", required=True, type=Path, help="the run's folder")
+parser.add_argument("--ship", type=Path, help="where to copy the weights and their ids, such as tryon/pretrained/vii")
+options = parser.parse_args()
+
+drawn = options.out / "drawn"
+if not drawn.exists():
+    write_drawn(drawn)
+spec = {"base": "vii", "weights": None}
+train(spec, options.data, options.out, scratch=True, street=options.street, drawn=drawn, licence="CC-BY-NC-4.0")
+
+if options.ship:
+    pipeline = Pipeline.from_pretrained(options.out)
+    pipeline.save_pretrained(options.ship)
+    (options.ship / "spec.yaml").unlink()  # the package has the spec under its name
+    sets = (one for part in pipeline.parts.values() for one in part.history.trained_on.items())
+    lines = sorted({f"{name}\t{id_}\n" for name, ids in sets for id_ in ids})
+    (options.ship / "trained_on.tsv").write_text("".join(lines))

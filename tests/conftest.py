@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from tryon import Pipeline, write_drawn
+from tryon.data.figures import Top, draw_garment, draw_person
+
+RED, BLUE = (200, 40, 40), (30, 70, 190)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    return Pipeline.from_spec("vii")
+
+
+@pytest.fixture(scope="session")
+def figure():
+    """A drawn person in a red top with long sleeves, with exact labels."""
+    return draw_person(Top(RED, RED, "plain", sleeve=0.9), np.random.default_rng(1000))
+
+
+@pytest.fixture(scope="session")
+def shirt():
+    """A blue T-shirt, with its exact mask."""
+    return draw_garment(Top(BLUE, BLUE, "plain", sleeve=0.3))
+
+
+@pytest.fixture
+def photos(tmp_path, figure, shirt):
+    paths = tmp_path / "me.png", tmp_path / "shirt.png"
+    for path, drawing in zip(paths, (figure, shirt), strict=True):
+        Image.fromarray(drawing.pixels).save(path)
+    return paths
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    root = tmp_path_factory.mktemp("data") / "drawn"
+    write_drawn(root, pairs=12, seed=7, height=256)
+    return root
+
+
+@pytest.fixture
+def tiny():
+    """The real parts at toy size, with no weights and nothing to download."""
+    pyramid = {"resnet_stages": 1, "context": [16, 16], "widths": [8, 8, 8]}
+    stage = {"steps": 4, "batch_size": 2, "backbone": None}
+    return {
+        "base": "vii",
+        "weights": None,
+        "parser": pyramid,
+        "masker": pyramid,
+        "warper": {"widths": [8, 8, 8, 16], "attention_layers": 1},
+        "generator": {"widths": [8, 8, 8]},
+        "training": dict.fromkeys(["parser", "masker", "warper", "generator"], stage),
+    }
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    root = Path(__file__).parents[2] / "shared" / "data" / "viton-hd-mini"
+    if not root.is_dir():
+        pytest.skip("needs real photos in ../shared/data/viton-hd-mini, which are not part of the project")
+    return root

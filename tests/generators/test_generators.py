@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from generators.composite import Cutouts, composite
+from generators.fill import fill
+from generators.layered import LayeredUNet, Layers, shade
+from generators.layout import Region, one_hot, soften
+from warping.sampling import identity_grid
+
+
+def test_fill_keeps_the_known_and_continues_it():
+    ramp = torch.linspace(0.2, 0.8, 48).expand(1, 3, 64, 48)
+    known = torch.ones(1, 1, 64, 48)
+    known[..., 20:40, 18:30] = 0
+    filled = fill(ramp.where(known > 0, 9), known)
+    assert (filled * known).equal(ramp * known)
+    assert (filled - ramp).abs().max() < 0.05
+
+
+def test_soften_agrees_with_scipy():
+    x = torch.rand(1, 1, 9, 7)
+    expected = ndimage.convolve(x[0, 0], np.outer([1, 2, 1], [1, 2, 1]) / 16, mode="nearest")
+    np.testing.assert_allclose(soften(x)[0, 0], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("light", [-0.6, 0, 0.6])
+def test_light_keeps_a_print_in_range_and_in_order(light):
+    tones = torch.linspace(0, 1, 11)
+    lit = shade(tones, torch.tensor(light))
+    assert (lit.diff() > 0).all() and lit.min() >= 0 and lit.max() <= 1
+    assert (lit - tones).sum().sign() == np.sign(light)
+
+
+def test_the_generator_cannot_see_into_the_hole():
+    generator = LayeredUNet(8, [8, 8]).eval()
+    torch.nn.init.normal_(generator.head.weight)
+    hole = torch.zeros(1, 1, 32, 24)
+    hole[..., 9:21, 5:19] = 1
+    image, layout = torch.rand(1, 3, 32, 24), one_hot(torch.randint(len(Region), (1, 1, 32, 24)))
+    rest = hole, layout, torch.rand(1, 8, 16, 12), torch.rand(1, 3, 32, 24)
+    torch.testing.assert_close(generator(image, *rest), generator(image.where(hole == 0, 1 - image), *rest))
+
+
+@pytest.mark.parametrize("box", [(0, 0, 192, 256), (30, 20, 96, 128), (-100, -90, 384, 512), (150, 200, 96, 128)])
+def test_composite_cuts_a_crisp_disc_of_full_resolution_cloth_and_touches_nothing_else(box):
+    left, top, width, height = box
+    before = torch.randint(256, (256, 192, 3), dtype=torch.uint8)
+    texture = torch.randint(256, (1, 3, height, width))
+    grid, nothing = identity_grid(32, 24), torch.zeros(1, 1, 32, 24)
+    disc = (2 * (8 - torch.hypot(12 * grid[:, :1], 16 * grid[:, 1:]))).sigmoid()
+    warp = torch.cat([-grid, grid, nothing, nothing + 1], 1)  # the second part is in front
+    photo, grey = before.clone(), torch.full((1, 3, 32, 24), 0.5)
+    composite(photo, box, Cutouts(nothing, nothing, disc), Layers(grey, grey, nothing), warp, texture / 255)
+
+    y, x = torch.meshgrid(torch.arange(256) - top, torch.arange(192) - left, indexing="ij")
+    outside = torch.hypot(x + 0.5 - width / 2, y + 0.5 - height / 2) - height / 4
+    margin = 1.5 + height / 100
+    assert photo[outside > margin].equal(before[outside > margin])
+    inside = outside < -margin
+    assert photo[inside].equal(texture[0, :, y[inside], x[inside]].T.byte())

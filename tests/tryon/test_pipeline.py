@@ -1,0 +1,160 @@
+"""The shipped weights, judged by the exact labels of drawn figures and by held-out real photos."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+from skimage import data
+from skimage.metrics import structural_similarity
+
+from parsers.keypoints import ELBOWS, SHOULDERS, WRISTS
+from parsers.labels import Label
+from tryon import Pipeline, TryOnError
+from tryon.data.figures import Top, draw_garment
+
+
+def tinted(picture, channel):
+    """Where the picture is the red (0) of the old top or the blue (2) of the new."""
+    pixels = np.asarray(picture) + 1.0
+    return (pixels[..., channel] > 2.2 * np.delete(pixels, channel, 2).max(2)) & (pixels[..., channel] > 90)
+
+
+def torso(figure):
+    (right, top), (left, _) = figure.keypoints[SHOULDERS, :2].astype(int)
+    inset = (left - right) // 5
+    return np.s_[top + 2 * inset : top + 6 * inset, right + inset : left - inset]
+
+
+def test_the_new_top_replaces_the_old_and_nothing_else_changes(pipeline, figure, shirt):
+    result = np.asarray(pipeline(figure.pixels, shirt.pixels).image)
+    old_top = figure.labels == Label.UPPER
+    assert tinted(result, 2)[torso(figure)].mean() > 0.99
+    assert tinted(result, 0)[old_top].mean() < 0.002
+    spared = (ndimage.distance_transform_edt(~old_top) > 40) | ndimage.binary_erosion(
+        figure.labels == Label.FACE, iterations=5
+    )
+    np.testing.assert_array_equal(result[spared], figure.pixels[spared])
+
+
+def test_sleeves_come_off_and_go_on(pipeline, figure, shirt):
+    x, y = ((figure.keypoints[ELBOWS] + figure.keypoints[WRISTS]) / 2)[:, :2].T.astype(int)
+    bare = pipeline(figure.pixels, shirt.pixels).image
+    skin = np.median(figure.pixels[figure.labels == Label.LEFT_ARM], 0)
+    assert np.abs(np.asarray(bare)[y, x] - skin).max() < 40
+    sleeved = pipeline(bare, draw_garment(Top((200, 40, 40), (0, 0, 0), "plain", sleeve=0.97)).pixels).image
+    assert tinted(sleeved, 0)[y, x].all()
+
+
+def test_detail_finer_than_the_networks_see_survives(pipeline, figure):
+    garment = draw_garment(Top((60, 60, 60), (0, 0, 0), "plain", 0.3), 2048)
+    garment.pixels[(garment.mask > 0) & (np.arange(2048) % 8 < 4)[:, None]] = 180  # one stripe a network pixel
+    result = pipeline(Image.fromarray(figure.pixels).resize((1536, 2048)), garment.pixels).image
+    rows, columns = torso(figure)
+    assert np.asarray(result)[4 * rows.start : 4 * rows.stop, 2 * (columns.start + columns.stop)].std() > 30
+
+
+@pytest.mark.parametrize(
+    ("scale", "margins"), [(0.5, (0, 0, 0, 0)), (1, (60, 0, 900, 200)), (1, (500, 3, 150, 61)), (3, (0, 0, 9, 0))]
+)
+def test_any_size_and_shape_of_photo(pipeline, figure, shirt, scale, margins):
+    top, bottom, left, right = margins
+    padded = Image.fromarray(np.pad(figure.pixels, ((top, bottom), (left, right), (0, 0)), "edge"))
+    photo = padded.resize((round(padded.width * scale), round(padded.height * scale)))
+    result = pipeline(photo, shirt.pixels).image
+    assert (result.size, result.mode) == (photo.size, "RGB")
+    back = np.asarray(result.resize(padded.size))[top:, left:]
+    assert tinted(back, 2)[torso(figure)].mean() > 0.99
+    assert tinted(result, 0).mean() < 0.001
+
+
+@pytest.mark.parametrize("kind", ["off centre", "cut out", "on green"])
+def test_any_framing_of_the_garment(pipeline, figure, shirt, kind):
+    garment = {
+        "off centre": np.pad(shirt.pixels, ((200, 10), (30, 500), (0, 0)), "edge"),
+        "cut out": np.dstack([shirt.pixels, shirt.mask]),
+        "on green": np.where(shirt.mask[..., None] > 0, shirt.pixels, np.uint8([90, 160, 90])),
+    }[kind]
+    ours, usual = (tinted(pipeline(figure.pixels, one).image, 2) for one in (garment, shirt.pixels))
+    assert (ours & usual).sum() / (ours | usual).sum() > 0.93
+
+
+def test_prepared_photos_give_the_same_picture_every_time(pipeline, photos):
+    person, garment = pipeline.prepare_person(photos[0]), pipeline.prepare_garment(photos[1])
+    assert pipeline(person, garment).image == pipeline(person, garment).image == pipeline(*photos).image
+
+
+def test_bfloat16_agrees_with_float32(photos):
+    exact, fast = (Pipeline.from_spec("vii", precision=name)(*photos).image for name in ("float32", "bfloat16"))
+    assert np.abs(np.asarray(exact, float) - fast).mean() < 0.5
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_only_the_chosen_person_is_dressed(pipeline, figure, shirt, index):
+    smaller = np.pad(
+        np.asarray(Image.fromarray(figure.pixels).resize((300, 400))), ((112, 0), (42, 42), (0, 0)), "edge"
+    )
+    group = np.hstack([figure.pixels, smaller])
+    halves = np.hsplit(np.asarray(pipeline(group, shirt.pixels, person_index=index).image), 2)
+    assert tinted(halves[index], 2).mean() > 0.05
+    np.testing.assert_array_equal(halves[1 - index], np.hsplit(group, 2)[1 - index])
+
+
+def test_a_mask_bounds_the_change(pipeline, figure, shirt):
+    mask = np.zeros(figure.labels.shape, bool)
+    mask[torso(figure)] = True
+    result = np.asarray(pipeline(figure.pixels, shirt.pixels, mask=mask).image)
+    np.testing.assert_array_equal(result[~mask], figure.pixels[~mask])
+    assert tinted(result, 2)[mask].mean() > 0.99
+
+
+NOBODY = {
+    "blank": lambda: np.full((400, 300, 3), 230, np.uint8),
+    "noise": lambda: np.random.default_rng(0).integers(256, size=(300, 300, 3), dtype=np.uint8),
+    "one pixel": lambda: np.zeros((1, 1, 3), np.uint8),
+    "a line": lambda: np.zeros((1, 5000, 3), np.uint8),
+    "coffee": data.coffee,
+    "cat": data.chelsea,
+    "rocket": data.rocket,
+}
+
+
+@pytest.mark.parametrize("name", NOBODY)
+def test_a_photo_with_no_person_is_refused(pipeline, shirt, name):
+    with pytest.raises(TryOnError, match="Found no person"):
+        pipeline(NOBODY[name](), shirt.pixels)
+
+
+def test_other_mistakes_are_explained(pipeline, photos):
+    me, shirt = photos
+    for arguments, options, cause in [
+        ((shirt, me), {}, r"no person in .*shirt\.png"),
+        ((me, me), {}, r"person in .*me\.png"),
+        ((me, NOBODY["blank"]()), {}, "no garment"),
+        ((me, shirt), {"category": "dress"}, "tops only"),
+        ((me, shirt), {"person_index": 1}, "no person number 1"),
+        ((me, shirt), {"mask": np.ones((5, 5), bool)}, "384 x 512"),
+    ]:
+        with pytest.raises(TryOnError, match=cause):
+            pipeline(*arguments, **options)
+
+
+def test_a_result_carries_no_metadata(pipeline, figure, shirt, tmp_path):
+    exif = Image.Exif()
+    exif[0x010F] = "Some camera"
+    Image.fromarray(figure.pixels).save(tmp_path / "me.jpg", exif=exif)
+    pipeline(tmp_path / "me.jpg", shirt.pixels).save(tmp_path / "out.jpg")
+    assert b"Some camera" not in (tmp_path / "out.jpg").read_bytes()
+
+
+def test_real_people_return_to_their_own_tops(pipeline, real_data):
+    ids, likeness = (real_data / "validation_ids.txt").read_text().split()[:13], []
+    for own, other in pairwise(ids):
+        photo = np.asarray(Image.open(real_data / f"train/image/{own}.jpg"))
+        old_top = np.asarray(Image.open(real_data / f"train/image-parse-v3/{own}.png")) == 5
+        swapped = pipeline(photo, real_data / f"train/cloth/{other}.jpg").image
+        assert (np.asarray(swapped) == photo).all(2)[old_top].mean() < 0.1
+        returned = np.asarray(pipeline(swapped, real_data / f"train/cloth/{own}.jpg").image)
+        likeness.append(structural_similarity(returned, photo, channel_axis=2, gaussian_weights=True))
+    assert np.mean(likeness) > 0.82
