@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from generators.layered import Layers, shade
+from generators.layered import Layers, shade, stack
 
 _STRIP_PIXELS = 1 << 16  # strips that stay in the CPU's cache are faster, and bound the memory
 _EDGE_PIXELS = 1.6  # an edge's softness in the photo
@@ -14,11 +14,11 @@ _REACH = 2.0  # how far from an edge its distance is tracked
 
 
 class Cutouts(NamedTuple):
-    """(B, 1, H, W) shares from 0 to 1; each has its edge at 0.5."""
+    """Shares from 0 to 1; each has its edge at 0.5."""
 
-    hole: Tensor
-    skin: Tensor
-    garment: Tensor
+    hole: Tensor  # (1, 1, H, W)
+    garment: Tensor  # (1, 1, H, W)
+    layers: Tensor  # (1, 2, H, W), as from `layer_shares`
 
 
 def edge_distance(share: Tensor) -> Tensor:
@@ -36,7 +36,7 @@ def composite(
     part's sampling grid into the (1, 3, h, w) `texture`, then each part's score for being in front.
     """
     edges = edge_distance(torch.cat(cutouts, 1))
-    touched = torch.maximum(edges[0, 0], edges[0, 2]) > -_REACH
+    touched = torch.maximum(edges[0, 0], edges[0, 1]) > -_REACH
     zoom = box[3] / edges.shape[2]
     rows, row_weights = _span(touched.any(1), box[1], zoom, photo.shape[0])
     columns, column_weights = _span(touched.any(0), box[0], box[2] / edges.shape[3], photo.shape[1])
@@ -63,14 +63,13 @@ def _span(touched: Tensor, start: int, zoom: float, limit: int) -> tuple[slice, 
 
 
 def _paint(strip: Tensor, maps: Tensor, texture: Tensor) -> None:
-    opacities, behind, skin, light, warp = maps.split([3, 3, 3, 1, len(maps) - 10])
-    hole, bare, garment = opacities.clamp(0, 1)
-    grids, scores = warp.split(2 * len(warp) // 3)
+    cutouts, layers = Cutouts(*maps[None, :4].clamp(0, 1).split([1, 1, 2], 1)), Layers(*maps[None, 4:14].split(3, 1))
+    grids, scores = maps[14:].split(2 * len(maps[14:]) // 3)
     grid, best = grids[:2], scores[0]
     for part in range(1, len(scores)):
         grid = grid.lerp(grids[2 * part : 2 * part + 2], (scores[part] - best).sign().relu())
         best = torch.maximum(best, scores[part])
-    cloth = F.grid_sample(texture, grid.permute(1, 2, 0)[None], padding_mode="border", align_corners=False)[0]
-    picture = strip.permute(2, 0, 1).to(torch.float32, memory_format=torch.contiguous_format).div_(255)
-    picture.lerp_(behind.lerp(skin, bare), hole).lerp_(shade(cloth, light), garment)
-    strip.copy_(picture.mul_(255).round_().clamp_(0, 255).byte().permute(1, 2, 0))
+    cloth = F.grid_sample(texture, grid.permute(1, 2, 0)[None], padding_mode="border", align_corners=False)
+    picture = strip.permute(2, 0, 1)[None].to(torch.float32, memory_format=torch.contiguous_format).div_(255)
+    picture.lerp_(stack(layers, cutouts.layers), cutouts.hole).lerp_(shade(cloth, layers.light), cutouts.garment)
+    strip.copy_(picture.mul_(255).round_().clamp_(0, 255).byte()[0].permute(1, 2, 0))

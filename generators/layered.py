@@ -1,4 +1,4 @@
-"""Synthesis in layers: what lies behind, bare skin, and the light on the garment."""
+"""Synthesis in layers: what lies behind, the lower garment, bare skin, and the light on the garment."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,22 +14,28 @@ from generators.layout import Region, soften
 class Layers(NamedTuple):
     """Each goes on past its own region, so that an edge can be cut through it at any resolution."""
 
-    behind: Tensor  # (B, 3, H, W): background and lower garment
+    behind: Tensor  # (B, 3, H, W): background, hair and bags
+    lower: Tensor  # (B, 3, H, W)
     skin: Tensor  # (B, 3, H, W)
     light: Tensor  # (B, 1, H, W), from -1 to 1
 
 
 def shade(cloth: Tensor, light: Tensor) -> Tensor:
     """A shadow scales a colour and a sheen adds to it, so folds show on black as well as on white."""
-    sheen = 0.3 * light.relu()
-    return torch.addcmul(sheen, cloth, 1 + light.clamp(max=0) - sheen)
+    brighter = light.relu()
+    return torch.addcmul(0.3 * brighter, cloth, 1 + light - 1.3 * brighter)
 
 
-def skin_share(layout: Tensor) -> Tensor:
-    """How much of what is not garment is skin, continued a little way under the garment's edge."""
-    skin = layout[:, Region.TORSO_SKIN : Region.LIMB + 1].sum(1, keepdim=True) + layout[:, Region.FACE, None]
-    near = soften(torch.cat([skin, 1 - layout[:, Region.GARMENT, None]], 1), 2)
-    return near[:, :1] / near[:, 1:].clamp(min=1e-4)
+def layer_shares(layout: Tensor) -> Tensor:
+    """(B, 2, H, W): how much of what is not garment is lower garment, and skin; continued a little under its edge."""
+    skin = layout[:, [Region.TORSO_SKIN, Region.LIMB, Region.FACE]].sum(1, keepdim=True)
+    near = soften(torch.cat([layout[:, Region.LOWER, None], skin, 1 - layout[:, Region.GARMENT, None]], 1), 2)
+    return near[:, :2] / near[:, 2:].clamp(min=1e-4)
+
+
+def stack(layers: Layers, shares: Tensor) -> Tensor:
+    """The person without a top."""
+    return layers.behind.lerp(layers.lower, shares[:, :1]).lerp(layers.skin, shares[:, 1:])
 
 
 def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -46,12 +52,12 @@ class LayeredUNet(nn.Module):
 
     def __init__(self, pose_channels: int, widths: list[int]) -> None:
         super().__init__()
-        self.stem = _block(4 * (4 + len(Region)) + pose_channels + 12, widths[0], 1)
+        self.stem = _block(4 * (4 + len(Region)) + pose_channels + 15, widths[0], 1)
         self.first = _block(widths[0], widths[0])
         self.down = nn.ModuleList(nn.Sequential(_block(a, b, stride=2), _block(b, b)) for a, b in pairwise(widths))
         self.narrow = nn.ModuleList(_block(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(nn.Sequential(_block(a, a), _block(a, a)) for a in widths[:-1])
-        self.head = nn.Conv2d(widths[0], 4 * 7, 1)
+        self.head = nn.Conv2d(widths[0], 4 * 10, 1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
 
@@ -73,18 +79,18 @@ class LayeredUNet(nn.Module):
             x = up(F.interpolate(narrow(x), scale_factor=2, mode="bilinear") + skips.pop())
         change = (0.5 * F.pixel_shuffle(self.head(x).float().contiguous(), 2)).tanh()
         bases = F.interpolate(bases, scale_factor=2, mode="bilinear")
-        behind, skin = (bases + change[:, :6] * (bases + 0.1)).chunk(2, 1)
-        return Layers(behind, skin, change[:, 6:])
+        behind, lower, skin = (bases + change[:, :9] * (bases + 0.1)).chunk(3, 1)
+        return Layers(behind, lower, skin, change[:, 9:])
 
 
 def _continued_colours(image: Tensor, known: Tensor, layout: Tensor) -> Tensor:
-    """(B, 6, H/2, W/2): the colours behind her and of her skin, each spread from the known pixels of its own kind."""
+    """(B, 9, H/2, W/2): the colours of the three layers, each spread from the known pixels of its own kind."""
     image, known, layout = (F.avg_pool2d(x, 2) for x in (image * known, known, layout))
-    kinds = layout[:, [Region.BACKGROUND, Region.LOWER, Region.OTHER]]
+    kinds = layout[:, [Region.BACKGROUND, Region.OTHER, Region.LOWER]]
     skin = layout[:, Region.TORSO_SKIN, None] + layout[:, Region.LIMB, None]
     pure = (soften(torch.cat([kinds, skin, layout[:, Region.FACE, None]], 1)) > 0.85) * (known > 0.999)
     sources = torch.cat([pure[:, :3], pure[:, 3:4] + 0.03 * pure[:, 4:]], 1)  # a made-up face is a last resort
     filled = fill(image.repeat_interleave(4, 0), sources.flatten(0, 1)[:, None]).unflatten(0, (-1, 4))
-    shares = soften(kinds, 2) + kinds.new_tensor([1e-4, 0, 0]).view(3, 1, 1)
-    behind = (filled[:, :3] * (shares / shares.sum(1, keepdim=True))[:, :, None]).sum(1)
-    return torch.cat([behind, filled[:, 3]], 1)
+    background, other = soften(kinds[:, :2], 2).chunk(2, 1)
+    behind = filled[:, 0].lerp(filled[:, 1], other / (background + other + 1e-4))
+    return torch.cat([behind, filled[:, 2], filled[:, 3]], 1)

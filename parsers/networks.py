@@ -17,7 +17,7 @@ class PersonParser(nn.Module):
         self.trunk = Pyramid(resnet_stages, context, widths)
         self.labels = nn.Conv2d(widths[0], len(Label), 1)
         heat = nn.Conv2d(widths[1], len(Joint), 1)
-        nn.init.constant_(heat.bias, -7)  # about even odds between "somewhere" and "absent"
+        heat.bias = nn.Parameter(torch.full([len(Joint)], -7.0))  # about even odds between "somewhere" and "absent"
         self.heat = nn.Sequential(conv_norm(widths[1], widths[1]), heat)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:

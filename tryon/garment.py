@@ -49,10 +49,12 @@ def analyse_garment(photo: Photo, masker: nn.Module, parser: nn.Module, runtime:
     pixels, alpha = over_white(original), _cut_out(original)
 
     def look(frame: Frame) -> tuple[Tensor, np.ndarray]:
-        image = to_tensor([frame.crop(pixels)], runtime.device)
+        crop = frame.crop(pixels)
+        image = to_tensor([crop], runtime.device)
         if alpha is None:
             with runtime.autocast():
                 mask = (2 * masker(image)).sigmoid()[0, 0].cpu().numpy()
+            mask = _with_prints(mask, crop)
         else:
             mask = frame.crop(alpha) / np.float32(255)
         mask = _largest_piece(mask * frame.on_photo(pixels))
@@ -79,6 +81,20 @@ def _cut_out(pixels: np.ndarray) -> np.ndarray | None:
     return None if np.count_nonzero(opaque) > 0.97 * width * height else np.ascontiguousarray(pixels[..., 3])
 
 
+def _with_prints(mask: np.ndarray, crop: np.ndarray) -> np.ndarray:
+    """A hole in the mask is a pale print, unless it shows just the backdrop's colour."""
+    count, gaps = cv2.connectedComponents((mask < 0.9).astype(np.uint8))
+    around = np.unique(np.concatenate([gaps[[0, -1]].ravel(), gaps[:, [0, -1]].ravel()]))
+    if not len(holes := np.setdiff1d(np.arange(1, count), around)):
+        return mask
+    backdrop = np.median(crop[::8, ::8][np.isin(gaps[::8, ::8], around)], 0)
+    for hole in holes:
+        inside = gaps == hole
+        if (np.abs(crop[inside] - backdrop).max(1) < 4).mean() < 0.3:
+            mask[inside] = 1
+    return mask
+
+
 def _largest_piece(mask: np.ndarray) -> np.ndarray:
     """Without stray labels, props and watermarks."""
     count, pieces, stats, _ = cv2.connectedComponentsWithStats((mask > 0.1).astype(np.uint8))
@@ -93,6 +109,6 @@ def _inward(mask: np.ndarray) -> np.ndarray:
         (~sure).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
     here = np.indices(mask.shape)[::-1].transpose(1, 2, 0)
-    nearest = here[sure][owners - 1]
+    nearest = here[sure][owners.astype(int) - 1]
     mirrored = (2 * nearest - here).clip(0, (WIDTH - 1, HEIGHT - 1))
     return (nearest[mirrored[..., 1], mirrored[..., 0]] - here).astype(np.float32)

@@ -56,7 +56,8 @@ class Pipeline:
     def from_pretrained(cls, source: PathLike, **options: Any) -> "Pipeline":
         """From a folder or hub id that holds what `save_pretrained` or `tryon train` wrote. Options as `from_spec`."""
         folder = weights_folder(source)
-        return cls.from_spec(folder, **{"weights": str(folder.resolve())} | options)
+        options.setdefault("weights", str(folder.resolve()))
+        return cls.from_spec(folder, **options)
 
     def save_pretrained(self, folder: PathLike) -> None:
         for role, part in self.parts.items():

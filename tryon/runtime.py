@@ -47,7 +47,7 @@ class Runtime:
 
 
 def channels_last(module: nn.Module) -> nn.Module:
-    return module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return module.to(memory_format=torch.channels_last)
 
 
 def has_bfloat16(device: torch.device) -> bool:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from generators.composite import Cutouts, composite
-from generators.layered import skin_share
+from generators.layered import layer_shares
 from generators.layout import soften
 from parsers.agnostic import POSE_CHANNELS, agnostic_mask, representation
 from parsers.body import Body
@@ -57,7 +57,7 @@ def dress(
     clock.lap("synthesis")
 
     photo, frame = torch.tensor(person.pixels, device=runtime.device), person.frame
-    cutouts = Cutouts(soften(hole), skin_share(settled.uncovered), settled.garment)
+    cutouts = Cutouts(soften(hole), settled.garment, layer_shares(settled.uncovered))
     composite(photo, (frame.left, frame.top, frame.width, frame.height), cutouts, layers, warp, texture)
     pixels = photo.cpu().numpy()
     if mask is not None:

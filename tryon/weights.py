@@ -38,7 +38,7 @@ def weights_folder(source: PathLike | None) -> Path:
     """The folder behind a spec's `weights`: a shipped set's name, a path or a hub id."""
     if not isinstance(source, str | os.PathLike):
         raise TryOnError("The spec names no weights. Set its 'weights', or ask for untrained parts.")
-    if source in (shipped.name for shipped in SHIPPED.iterdir()):
+    if source in os.listdir(SHIPPED):
         return SHIPPED / source
     if Path(source).is_dir():
         return Path(source)

@@ -33,6 +33,12 @@ def test_light_keeps_a_print_in_range_and_in_order(light):
     assert (lit - tones).sum().sign() == np.sign(light)
 
 
+def test_light_can_be_learnt_from_none():
+    light = torch.zeros((), requires_grad=True)
+    shade(torch.tensor(0.5), light).backward()
+    assert light.grad > 0
+
+
 def test_the_generator_cannot_see_into_the_hole():
     generator = LayeredUNet(8, [8, 8]).eval()
     torch.nn.init.normal_(generator.head.weight)
@@ -52,7 +58,7 @@ def test_composite_cuts_a_crisp_disc_of_full_resolution_cloth_and_touches_nothin
     disc = (2 * (8 - torch.hypot(12 * grid[:, :1], 16 * grid[:, 1:]))).sigmoid()
     warp = torch.cat([-grid, grid, nothing, nothing + 1], 1)  # the second part is in front
     photo, grey = before.clone(), torch.full((1, 3, 32, 24), 0.5)
-    composite(photo, box, Cutouts(nothing, nothing, disc), Layers(grey, grey, nothing), warp, texture / 255)
+    composite(photo, box, Cutouts(nothing, disc, 0 * grid), Layers(grey, grey, grey, nothing), warp, texture / 255)
 
     y, x = torch.meshgrid(torch.arange(256) - top, torch.arange(192) - left, indexing="ij")
     outside = torch.hypot(x + 0.5 - width / 2, y + 0.5 - height / 2) - height / 4

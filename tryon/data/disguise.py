@@ -36,7 +36,7 @@ def _cover(labels: np.ndarray, area: np.ndarray, looseness: float) -> None:
 
 
 def _move_hem(labels: np.ndarray, way_along_arm: np.ndarray, rng: np.random.Generator) -> None:
-    lower, kind, rows = labels == Label.LOWER, rng.random(), rng.integers(3, 50)
+    lower, kind, rows = labels == Label.LOWER, rng.random(), int(rng.integers(3, 50))
     if kind < 0.3:
         _cover(labels, lower & (lower.cumsum(0) < rows), rng.uniform(0, 4))
     elif kind < 0.55:

@@ -112,7 +112,7 @@ def _limb(joints: np.ndarray, radii: tuple[float, ...], share: float = 1) -> lis
     line = np.stack([np.interp(along, knots, joints[:, axis]) for axis in (0, 1)], 1)
     tangent = np.gradient(line, axis=0)
     side = tangent[:, ::-1] * (1, -1) * (np.interp(along, knots, radii) / np.linalg.norm(tangent, axis=1))[:, None]
-    return [np.concatenate([line + side, (line - side)[::-1]]), _oval(*line[0], radii[0], radii[0])]
+    return [np.concatenate([line + side, (line - side)[::-1]]), _oval(0, 0, radii[0], radii[0]) + line[0]]
 
 
 def _arms(lifts: np.ndarray, bends: np.ndarray) -> np.ndarray:
@@ -163,7 +163,7 @@ def draw_person(top: Top, rng: np.random.Generator, height: int = 512) -> Labell
     canvas.paint(canvas.shape(_symmetric(*hips)), _random_colour(rng), Label.LOWER)
     for arm, label in zip(arms, (Label.RIGHT_ARM, Label.LEFT_ARM), strict=True):
         hand = _limb(arm[2:], (0.07, 0.092, 0.05))
-        outlines = *_limb(arm[:3], (0.14, 0.11, 0.07)), *hand, _oval(*arm[4], 0.05, 0.05)
+        outlines = *_limb(arm[:3], (0.14, 0.11, 0.07)), *hand, _oval(0, 0, 0.05, 0.05) + arm[4]
         canvas.paint(canvas.shape(*outlines), skin, label, 0.15)
     cloth = np.maximum.reduce([canvas.shape(_bodice(top, waist)), *(_sleeve(canvas, top, arm) for arm in arms)])
     canvas.paint(cloth, canvas.fabric(top), Label.UPPER)

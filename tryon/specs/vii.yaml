@@ -25,9 +25,9 @@ training:
     steps: 12000
     batch_size: 8
     learning_rate: 0.0015
-    losses: {layout: 2.0, colour: 2.0, outline: 1.0, bending: 1.0, distortion: 0.5, choice: 0.002}
+    losses: {layout: 3.0, neckline: 15.0, colour: 2.0, outline: 1.0, bending: 1.0, distortion: 0.5, choice: 0.002}
   generator:
-    steps: 11000
+    steps: 10000
     batch_size: 6
     learning_rate: 0.0015
     losses: {l1: 5.0, slopes: 5.0, tone: 1.0, adversarial: 0.04}

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from generators.critic import patch_critic
-from generators.layered import shade, skin_share
+from generators.layered import layer_shares, shade, stack
 from generators.layout import Region, one_hot, soften
 from parsers.agnostic import agnostic_mask
 from tryon.regions import regions_of
@@ -64,7 +64,7 @@ class GeneratorTask(DressingTask):
     def _paint(self, model: nn.Module, batch: Batch) -> Tensor:
         image, layout, colour = batch["image"], batch["layout"], batch["colour"]
         layers = model(image, batch["hole"], layout, batch["pose"], colour)
-        uncovered = image.lerp(layers.behind.lerp(layers.skin, (skin_share(layout) > 0.5).float()), batch["hole"])
+        uncovered = image.lerp(stack(layers, (layer_shares(layout) > 0.5).float()), batch["hole"])
         return uncovered.lerp(shade(colour, layers.light), layout[:, Region.GARMENT, None])
 
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:

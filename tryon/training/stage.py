@@ -66,8 +66,8 @@ class Stage:
     def _resume(self) -> None:
         path = checkpoint_file(self.out, self.role)
         header, groups = read_checkpoint(path)
-        if header["part"] != self.spec[self.role] or header["losses"] != sorted(self.task.weights):
-            raise TryOnError(f"{path} belongs to another {self.role} or other losses. Choose another output folder.")
+        if header["part"] != self.spec[self.role] or groups["modules"].keys() != self.modules.state_dict().keys():
+            raise TryOnError(f"{path} belongs to another {self.role} or critic. Choose another output folder.")
         restore(groups, self.modules, self.optimisers)
         self.step, self.history = header["step"], History(**header["history"])
 
@@ -167,7 +167,6 @@ class Stage:
         header = {
             "step": self.step,
             "part": self.spec[self.role],
-            "losses": sorted(self.task.weights),
             "history": asdict(self.history),
         }
         save_checkpoint(checkpoint_file(self.out, self.role), header, self.modules, self.optimisers)

@@ -62,7 +62,7 @@ def stack_people(people: Sequence[LabelledPerson]) -> Batch:
 
 
 def pick(ids: Sequence[str], rng: np.random.Generator) -> str:
-    return ids[rng.integers(len(ids))]
+    return ids[int(rng.integers(len(ids)))]
 
 
 def masked_mean(picture: Tensor, mask: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ _BARE_ARM_WEIGHT = 0.6  # for the sleeves only; an arm may hide the torso
 
 
 class WarperTask(DressingTask):
-    LOSSES = ("layout", "colour", "outline", "bending", "distortion", "choice")
+    LOSSES = ("layout", "neckline", "colour", "outline", "bending", "distortion", "choice")
 
     def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
         batch = super().batch(ids, rng, augment)
@@ -52,8 +52,10 @@ class WarperTask(DressingTask):
         colour, outline = (torch.stack(one).mean() for one in zip(*errors, strict=True))
         torso = layout[:, Region.GARMENT, None] * fit.choice.softmax(1)[:, :1].detach()
         guess = fit.drafts[0][1]
+        surprise = -(fit.layout.contiguous().log_softmax(1) * layout[:, :PREDICTED]).sum(1, keepdim=True)
         return {
-            "layout": -(fit.layout.contiguous().log_softmax(1) * layout[:, :PREDICTED]).sum(1).mean(),
+            "layout": surprise.mean(),
+            "neckline": (surprise * _chest(Body.from_keypoints(batch["keypoints"]), surprise.shape[2:])).mean(),
             "colour": colour,
             "outline": outline,
             "bending": bending(fit.flow[:, 0]) + 0.5 * bending(fit.flow[:, 1:]),
@@ -77,6 +79,12 @@ class WarperTask(DressingTask):
         pasted = torch.where(regions == Region.GARMENT, warped, colourise_regions(regions))
         disguised = colourise_regions(regions_of(batch["disguised"]))
         return scores, [batch["garment"], disguised, choice.softmax(1), warped, pasted, batch["image"]]
+
+
+def _chest(body: Body, shape: tuple[int, ...]) -> Tensor:
+    """Where necklines and straps lie: few pixels, which the eye goes to first."""
+    neck = body.shoulders.mean(1, keepdim=True)
+    return body.locate(neck, neck.lerp(body.hips.mean(1, keepdim=True), 0.2), shape, stride=2)[1] < 0.35
 
 
 def _errors(grids: Tensor, choice: Tensor, product: Tensor, worn: Tensor, layout: Tensor) -> tuple[Tensor, Tensor]:
