@@ -10,6 +10,7 @@ from generators.layered import Layers, shade, stack
 
 _STRIP_PIXELS = 1 << 16  # strips that stay in the CPU's cache are faster, and bound the memory
 _EDGE_PIXELS = 1.6  # an edge's softness in the photo
+_FEATHERED = 0.6  # the slope of the hole's edge, which is no edge in the picture and must not show
 _REACH = 2.0  # how far from an edge its distance is tracked
 
 
@@ -42,7 +43,8 @@ def composite(
     columns, column_weights = _span(touched.any(0), box[0], box[2] / edges.shape[3], photo.shape[1])
     if not len(row_weights) or not len(column_weights):
         return
-    opacities = 0.5 + edges * max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8)
+    crisp = max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8)
+    opacities = 0.5 + edges * edges.new_tensor([_FEATHERED, crisp, crisp, crisp]).view(4, 1, 1)
     maps = torch.cat([opacities, *layers, warp], 1)[0].transpose(0, 1)
     widened = maps.contiguous() @ column_weights.T
     region = photo[rows, columns]

@@ -31,6 +31,21 @@ def agnostic_mask(labels: Tensor) -> Tensor:
     return grow(mask_of(labels, Label.UPPER), 2) * (1 - mask_of(labels, Label.FACE, Label.HAIR))
 
 
+def strap_lines(body: Body, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """As `Body.locate`, for the two lines that straps follow from the top of the shoulders to the chest."""
+    neck = body.shoulders.mean(1, keepdim=True)
+    middle, down = neck.lerp(body.shoulders, 0.6), body.hips.mean(1, keepdim=True) - neck
+    return body.locate(middle - 0.12 * down, middle + 0.22 * down, labels.shape[2:])
+
+
+def hidden_straps(labels: Tensor, body: Body) -> Tensor:
+    """The skin where straps would be on a shoulder that seems bare: the parser misses thin ones."""
+    along, distance = strap_lines(body, labels)
+    zones = distance < 0.15
+    bare = (zones * (along < 0.3) * (labels == Label.UPPER)).sum((2, 3), keepdim=True) < 12
+    return (zones & bare).any(1, keepdim=True) * mask_of(labels, Label.TORSO_SKIN, *ARMS)
+
+
 def representation(labels: Tensor, body: Body) -> Tensor:
     """(B, CHANNELS, H/2, W/2): face, hair and bags, hands, all below the waistline, a blurred outline, and the pose.
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from generators.layout import Region, one_hot, soften
-from parsers.agnostic import hands
+from parsers.agnostic import grow, hands, strap_lines
 from parsers.body import Body
 from parsers.labels import ARMS, Label
 from tryon.regions import regions_of
@@ -26,15 +26,38 @@ def settle(logits: Tensor, chances: Tensor, labels: Tensor, body: Body) -> Settl
     # Trousers cannot be continued if none are in the photo.
     logits[:, Region.LOWER] -= 30 * ((labels == Label.LOWER).sum((1, 2, 3)) < 30).view(-1, 1, 1)
     predicted = logits.softmax(1)
-    garment = _follow_arms(predicted, chances[:, ARMS].sum(1, keepdim=True), body)
-    in_front = chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True)
-    garment = soften(torch.minimum(garment, 1 - torch.maximum(in_front, hands(labels, body))))
-
     logits[:, Region.GARMENT] = -100
     guessed = F.pad((3 * logits).softmax(1), (0, 0, 0, 0, 0, len(Region) - logits.shape[1]))
     uncovered = one_hot(regions_of(labels)).lerp(guessed, (labels == Label.UPPER).float())
+
+    skin = uncovered[:, [Region.TORSO_SKIN, Region.LIMB]].sum(1, keepdim=True)
+
+    garment = _follow_arms(predicted, chances[:, ARMS].sum(1, keepdim=True), body)
+    garment = _cover_rims(garment, skin + uncovered[:, Region.FACE, None])
+    # A hem that stopped just short of the old one would leave a band of invented trousers.
+    longer = F.pad(garment, (0, 0, 3, -3)) * grow(uncovered[:, Region.LOWER, None], 1)
+    garment = torch.maximum(soften(torch.maximum(garment, longer), 4), _straps(predicted, labels, body) * skin)
+    in_front = chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True)
+    garment = soften(torch.minimum(garment, 1 - torch.maximum(in_front, hands(labels, body))))
     regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
     return Settled(one_hot(regions), garment, uncovered)
+
+
+def _straps(predicted: Tensor, labels: Tensor, body: Body) -> Tensor:
+    """Ridges of the garment's share over the shoulders. A thin strap's place is too unsure for it to win a pixel."""
+    garment = predicted[:, Region.GARMENT, None]
+    ridges = garment - torch.maximum(garment.roll(3, 3), garment.roll(-3, 3))
+    return (
+        (garment + 2 * ridges).clamp(0, 1) * (ridges > 0) * (strap_lines(body, labels)[1].amin(1, keepdim=True) < 0.25)
+    )
+
+
+def _cover_rims(garment: Tensor, skin: Tensor) -> Tensor:
+    """Stretch the garment over thin rims of skin that peep out along its edge."""
+    covered = garment.round()
+    exposed = skin.round() * (1 - covered)
+    wide = grow(1 - grow(1 - exposed, 2), 5)
+    return torch.maximum(garment, grow(exposed * (1 - wide) * grow(covered, 4), 1))
 
 
 def _follow_arms(predicted: Tensor, arms: Tensor, body: Body) -> Tensor:
@@ -55,6 +78,7 @@ def _follow_arms(predicted: Tensor, arms: Tensor, body: Body) -> Tensor:
     covered, bare = (
         ((throughout.flatten(2).gather(2, place).view(-1, 2, height, width) - 0.6) * 5).clamp(0, 1).chunk(2, 1)
     )
-    on_arm = (distance < 0.25) * ((bone >= 2) | (along.gather(1, bone) > 0.3))  # a shoulder may be under a strap
+    on_arm = distance < 0.25
+    below_straps = (bone >= 2) | (along.gather(1, bone) > 0.3)
     garment = garment.lerp(torch.maximum(garment, (2 * soften(arms)).clamp(max=1)), covered * on_arm)
-    return garment.lerp(torch.minimum(garment, 1 - arms), bare * on_arm)
+    return garment.lerp(torch.minimum(garment, 1 - arms), bare * on_arm * below_straps)

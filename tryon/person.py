@@ -9,11 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from parsers.body import Body
 from parsers.keypoints import SHOULDERS, STRIDE, WRISTS, Joint, decode
-from parsers.labels import ARMS, Label
+from parsers.labels import Label
 from tryon.errors import TryOnError
 from tryon.framing import HEIGHT, WIDTH, Frame, frame_person
-from tryon.images import Photo, describe, over_white, read_photo, to_tensor
+from tryon.images import Photo, describe, over_white, read_photo, to_pixels, to_tensor
+from tryon.relabel import grow_top_by_colour, without_prints, without_strays
 from tryon.runtime import Runtime
 
 _SURE = 0.3  # the confidence that the nose and both shoulders need
@@ -37,8 +39,8 @@ class Sighting(NamedTuple):
     """One person as the parser saw her through one frame."""
 
     image: Tensor
-    chances: Tensor
-    labels: Tensor
+    logits: Tensor
+    labels: np.ndarray
     keypoints: Tensor
 
     @property
@@ -65,7 +67,7 @@ def analyse_person(photo: Photo, parser: nn.Module, runtime: Runtime, index: int
             standard = standard.grown_to(_extent(seen, frame, pixels, margin=0.06 * standard.height))
             fits = frame.resembles(standard) and frame.holds(extent)
             if size == (WIDTH, HEIGHT) and seen.confidence >= _SURE and (fits or attempt == 3):
-                return Person(pixels, frame, *seen)
+                return Person(pixels, frame, seen.image, *_parse(seen), seen.keypoints)
             frame, size = standard, (WIDTH, HEIGHT)
             nose = (points[Joint.NOSE, :2] - (frame.left, frame.top)) * HEIGHT / frame.height
             seen = sight(to_tensor([frame.crop(pixels)], runtime.device), parser, runtime, near=nose)
@@ -79,7 +81,7 @@ def analyse_person(photo: Photo, parser: nn.Module, runtime: Runtime, index: int
 
 def _extent(seen: Sighting, frame: Frame, pixels: np.ndarray, margin: float) -> np.ndarray:
     """Two corners of the box, within the photo, around all that may be repainted: her top, arms and face."""
-    labels = seen.labels[0, 0].cpu().numpy()
+    labels = seen.labels
     _, _, stats, _ = cv2.connectedComponentsWithStats(np.isin(labels, (Label.UPPER, Label.FACE)).astype(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     boxes, wrists = stats[1:][areas > areas.max() / 20], seen.keypoints[0, WRISTS].cpu().numpy()
@@ -109,14 +111,23 @@ def sight(
     own = _own_pixels(labels, index, near)
     if own is None:
         return None
-    labels = _without_prints(labels * own)
-    chances = logits.contiguous().softmax(1)
-    changed = torch.from_numpy(labels).to(image.device)[None, None]
-    certain = (changed == torch.arange(len(Label), device=image.device).view(-1, 1, 1)).float()
-    overruled = (chances * certain).sum(1, keepdim=True) < chances.amax(1, keepdim=True)
     around = cv2.dilate(own.astype(np.uint8)[::STRIDE, ::STRIDE], np.ones((5, 5), np.uint8))
     keypoints = decode(heat.masked_fill(torch.from_numpy(around == 0).to(image.device), -30))
-    return Sighting(image, chances.lerp(certain, overruled.float()), changed, keypoints)
+    return Sighting(image, logits, labels * own, keypoints)
+
+
+def _parse(seen: Sighting) -> tuple[Tensor, Tensor]:
+    """The corrected chances and labels."""
+    logits = seen.logits.contiguous()
+    odds_against = (logits.amax(1) - logits[:, Label.UPPER])[0].cpu().numpy()
+    body = Body.from_keypoints(seen.keypoints)
+    starts, ends = (torch.cat(both, 1) for both in zip(body.arm_bones(), (body.shoulders, body.hips), strict=True))
+    on_body = (body.locate(starts, ends, seen.labels.shape)[1].amin(1) < 0.4)[0].cpu().numpy()
+    corrected = without_strays(seen.labels, on_body)
+    corrected = without_prints(grow_top_by_colour(corrected, odds_against, to_pixels(seen.image[0])))
+    labels, chances = torch.from_numpy(corrected).to(logits.device)[None, None], logits.softmax(1)
+    overruled = chances.gather(1, labels.long()) < chances.amax(1, keepdim=True)
+    return (chances * ~overruled).scatter_add(1, labels.long(), overruled.float()), labels
 
 
 def _own_pixels(labels: np.ndarray, index: int, near: np.ndarray | None) -> np.ndarray | None:
@@ -141,12 +152,3 @@ def _own_pixels(labels: np.ndarray, index: int, near: np.ndarray | None) -> np.n
     figure = (labels != Label.BACKGROUND) & (nearest == index)
     _, figures = cv2.connectedComponents(cv2.dilate(figure.astype(np.uint8), np.ones((5, 5), np.uint8)))
     return figure & (figures == figures[pieces == faces[index]].max())
-
-
-def _without_prints(labels: np.ndarray) -> np.ndarray:
-    """A face, hair, trousers or a bag with the top all around it is a picture on the top."""
-    count, islands = cv2.connectedComponents((labels != Label.UPPER).astype(np.uint8), connectivity=4)
-    real = np.zeros(count, bool)
-    real[islands[np.isin(labels, (Label.BACKGROUND, *ARMS))]] = True
-    real[islands[[0, -1]]] = real[islands[:, [0, -1]]] = True
-    return np.where(real[islands], labels, np.uint8(Label.UPPER))

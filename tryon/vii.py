@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from generators.composite import Cutouts, composite
 from generators.layered import layer_shares
 from generators.layout import soften
-from parsers.agnostic import POSE_CHANNELS, agnostic_mask, representation
+from parsers.agnostic import POSE_CHANNELS, agnostic_mask, hidden_straps, representation
 from parsers.body import Body
 from parsers.labels import Label
 from tryon.framing import HEIGHT, WIDTH
@@ -36,18 +36,18 @@ def dress(
     clock: Stopwatch,
 ) -> Result:
     """`mask`, of the photo's size, replaces the agnostic mask and bounds the change."""
+    body = Body.from_keypoints(person.keypoints)
     if mask is None:
-        hole = agnostic_mask(person.labels)
+        hole = torch.maximum(agnostic_mask(person.labels), hidden_straps(person.labels, body))
     else:
         hole = (to_tensor([person.frame.crop(mask.astype(np.uint8) * 255)], runtime.device) > 0).float()
         person = _as_old_top(person, hole)
-    body = Body.from_keypoints(person.keypoints)
     agnostic = representation(person.labels, body)
     with runtime.autocast():
         fit = parts["warper"](agnostic, body.skeleton(HEIGHT, WIDTH), garment.image, garment.mask)
-    settled = settle(fit.layout, person.chances, person.labels, body)
     warp = F.interpolate(torch.cat([fit.grids.flatten(1, 2), fit.choice], 1), (HEIGHT, WIDTH), mode="bilinear")
     grids, choice = warp.split(2 * fit.choice.shape[1], 1)
+    settled = settle(fit.layout, person.chances, person.labels, body)
     texture = garment.texture(person.frame.height * _OVERSAMPLING / _reduction(fit.grids[:, 0]))
     warped = sample(texture, choose(grids.unflatten(1, (-1, 2)), choice))
     clock.lap("warp")

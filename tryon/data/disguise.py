@@ -13,11 +13,11 @@ from parsers.labels import ARMS, Label
 def disguise(labels: np.ndarray, way_along_arm: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`way_along_arm` is 0 on the torso and rises to 1 at the wrists."""
     labels = labels.copy()
-    if rng.random() < 0.6:
-        sleeves = (
-            np.isin(labels, ARMS) & (way_along_arm > 0) & (way_along_arm < rng.choice([rng.uniform(0.1, 0.9), 0.97]))
-        )
-        _cover(labels, sleeves, rng.uniform(0, 5))
+    if rng.random() < 0.7:
+        cuff = rng.choice([rng.uniform(0.15, 0.4), rng.uniform(0.4, 0.9), 0.97], p=[0.5, 0.2, 0.3])
+        sleeves = np.isin(labels, (*ARMS, Label.UPPER)) & (way_along_arm > 0) & (way_along_arm < cuff)
+        flare = np.minimum(1, 0.3 + way_along_arm / 0.25) * (way_along_arm < cuff)
+        _cover(labels, sleeves, rng.uniform(0, 7) * flare)
     if rng.random() < 0.6 and len(rows := np.flatnonzero((labels == Label.TORSO_SKIN).any(1))):
         collar = rows[0] + rng.integers(0, 35)
         labels[collar:][labels[collar:] == Label.TORSO_SKIN] = Label.UPPER
@@ -31,7 +31,7 @@ def _distance_to(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3)
 
 
-def _cover(labels: np.ndarray, area: np.ndarray, looseness: float) -> None:
+def _cover(labels: np.ndarray, area: np.ndarray, looseness: float | np.ndarray) -> None:
     labels[area | ((_distance_to(area) <= looseness) & (labels == Label.BACKGROUND))] = Label.UPPER
 
 

@@ -24,12 +24,14 @@ class DressingTask(Task):
         points[..., 2] *= ((points[..., :2] >= 0) & (points[..., :2] <= torch.tensor([WIDTH, HEIGHT]))).all(-1)
         if augment:
             points[..., :2] += torch.from_numpy(rng.normal(0, 0.8, points[..., :2].shape)).float()
-        pose = Body.from_keypoints(points).pose_maps((HEIGHT // 2, WIDTH // 2), 2)
-        ways = (pose[:, 4:6].amax(1) * (pose[:, :4].amax(1) > 0.3)).numpy().repeat(2, 1).repeat(2, 2)
+        body, half = Body.from_keypoints(points), (HEIGHT // 2, WIDTH // 2)
+        along, distance = body.locate(*body.arm_bones(), half, 2)
+        distance, bone = distance.min(1, keepdim=True)
+        ways = ((along.gather(1, bone) + bone // 2) / 2 * (distance < 0.3))[:, 0].numpy().repeat(2, 1).repeat(2, 2)
         disguised = [disguise(person.labels, way, rng) for person, way in zip(people, ways, strict=True)]
         return batch | {
             "disguised": torch.from_numpy(np.stack(disguised))[:, None],
-            "pose": pose,
+            "pose": body.pose_maps(half, 2),
             "garment": to_tensor([garment.pixels for garment in garments]),
             "mask": to_tensor([garment.mask for garment in garments]),
         }
@@ -41,7 +43,8 @@ class DressingTask(Task):
             standard = frame_person(person.keypoints)
             frame = frame if frame.resembles(standard) else standard
         box = cv2.boundingRect((garment.mask > 127).astype(np.uint8))
-        views = View(frame, mirror=mirror), View(frame_garment(*box), mirror=mirror)
+        zoom = rng.uniform(0.7, 1) if augment and rng.random() < 0.15 else 1  # as for outstretched arms or a long top
+        views = View(frame, zoom, mirror=mirror), View(frame_garment(*box), mirror=mirror)
         if augment:
             views = views[0].jittered(rng, 0.07), views[1].jittered(rng, 0.025)
         return views[0].of_person(person), views[1].of_garment(garment)
