@@ -17,7 +17,7 @@ def demo_sheet(pipeline: Pipeline) -> Image.Image:
     garment = Image.fromarray(draw_garment(_NEW_TOP, 1024).pixels)
     result = pipeline(person, garment)
     stages = list(result.stages.items())
-    rows = [[("person", person), *stages[:2], stages[3]], [("garment", garment), stages[2], stages[4]]]
+    rows = [[("person", person), *stages[:3]], [("garment", garment), *stages[3:]]]
     width, height = _PANEL[0], _PANEL[1] + _CAPTION
     large = (2 * height - _CAPTION) * 3 // 4, 2 * height - _CAPTION
     sheet = Image.new("RGB", (4 * width + large[0], 2 * height), "white")

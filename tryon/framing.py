@@ -61,9 +61,9 @@ class Frame:
 
     def grown_to(self, points: np.ndarray) -> "Frame":
         """This frame, moved sideways and enlarged as little as will make it hold the (N, 2) points."""
-        low, high = points.min(0), points.max(0)
+        low, high = points.min(0) - 3, points.max(0) + 3  # room for rounding
         top = min(self.top, low[1])
-        height = max(self.height, high[1] - top, (high[0] - low[0]) * HEIGHT / WIDTH) + 2
+        height = max(self.height, high[1] - top, (high[0] - low[0]) * HEIGHT / WIDTH)
         half = height * WIDTH / HEIGHT / 2
         centre = np.clip(self.left + self.width / 2, high[0] - half, low[0] + half)
         return Frame.of_height(centre, top - min((height - self.height) / 3, top + height - high[1]), height)

@@ -48,7 +48,7 @@ def _straps(predicted: Tensor, labels: Tensor, body: Body) -> Tensor:
     garment = predicted[:, Region.GARMENT, None]
     ridges = garment - torch.maximum(garment.roll(3, 3), garment.roll(-3, 3))
     return (
-        (garment + 2 * ridges).clamp(0, 1) * (ridges > 0) * (strap_lines(body, labels)[1].amin(1, keepdim=True) < 0.25)
+        (garment + 4 * ridges).clamp(0, 1) * (ridges > 0) * (strap_lines(body, labels)[1].amin(1, keepdim=True) < 0.25)
     )
 
 

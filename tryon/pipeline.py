@@ -55,7 +55,7 @@ class Pipeline:
     @classmethod
     def from_pretrained(cls, source: PathLike, **options: Any) -> "Pipeline":
         """From a folder or hub id that holds what `save_pretrained` or `tryon train` wrote. Options as `from_spec`."""
-        folder = weights_folder(source)
+        folder = Path(source) if Path(source).is_dir() else weights_folder(source)
         options.setdefault("weights", str(folder.resolve()))
         return cls.from_spec(folder, **options)
 

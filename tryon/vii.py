@@ -1,7 +1,6 @@
 """Type vii: layout and flow at once, then synthesis."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -14,13 +13,15 @@ from generators.layered import layer_shares
 from generators.layout import soften
 from parsers.agnostic import POSE_CHANNELS, agnostic_mask, hidden_straps, representation
 from parsers.body import Body
-from parsers.labels import Label
+from parsers.labels import Label, colourise
 from tryon.framing import HEIGHT, WIDTH
 from tryon.garment import Garment
 from tryon.images import to_tensor
 from tryon.occlusion import settle
 from tryon.person import Person
-from tryon.result import Result, Stopwatch, draw_stages
+from tryon.pictures import with_keypoints
+from tryon.regions import colourise_regions
+from tryon.result import Result, Stopwatch
 from tryon.runtime import Runtime
 from warping.sampling import choose, sample
 
@@ -64,9 +65,21 @@ def dress(
         np.copyto(pixels, person.pixels, where=~mask[..., None])
     image = Image.fromarray(pixels)
     clock.lap("composite")
-    stages = partial(
-        draw_stages, person.image, person.labels, person.keypoints, hole, garment.mask, settled.layout, warped
-    )
+
+    # The closure must not keep the full-size photos alive.
+    crop, labels, keypoints, garment_mask = person.image, person.labels, person.keypoints, garment.mask
+
+    def stages() -> dict[str, Tensor]:
+        worn = settled.garment > 0.5
+        return {
+            "parsing and pose": with_keypoints(colourise(labels), keypoints),
+            "agnostic person": crop.where(hole == 0, 0.5),
+            "layout": colourise_regions(settled.layout.argmax(1, keepdim=True)),
+            "garment mask": garment_mask,
+            "warped garment": warped.where(worn, 0.5),
+            "light": 0.5 + layers.light * worn,
+        }
+
     return Result(image, clock.seconds, stages)
 
 

@@ -19,4 +19,5 @@ def distortion(grid: Tensor, where: Tensor) -> Tensor:
     across, down = cells.diff(dim=3)[:, :, 1:], cells.diff(dim=2)[..., 1:]
     unequal = (across[:, 0] - down[:, 1]).square() + (across[:, 1] + down[:, 0]).square()
     share = unequal / (across.square().sum(1) + down.square().sum(1) + 1e-4)
-    return (share * where[:, 0, 1:, 1:]).sum() / where.sum().clamp(min=1)
+    where = where[:, 0, 1:, 1:]
+    return (share * where).sum() / where.sum().clamp(min=1)

@@ -18,6 +18,8 @@ from tryon.images import save_image
 def write_drawn(root: PathLike, pairs: int = 200, seed: int = 0, height: int = 512) -> None:
     """Draw `pairs` training pairs and a tenth as many test pairs into a new or empty folder."""
     folder = Path(root)
+    if pairs < 2 or seed < 0:
+        raise TryOnError(f"Cannot draw {pairs} pairs with seed {seed}. Ask for 2 or more, with a seed of 0 or more.")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise TryOnError(f"{root} is not empty. Choose a new folder for the drawn data set.")
     for split, numbers in ("train", range(pairs)), ("test", range(pairs, pairs + max(1, pairs // 10))):

@@ -49,6 +49,8 @@ def train(
     `licence` is recorded in the weights, which otherwise keep the licence of those they started from.
     """
     settings, folder = load_spec(spec), Path(out)
+    if seed < 0:
+        raise TryOnError(f"The seed is {seed}. Give 0 or more.")
     roles = list(stages or settings["training"])
     for role in roles:
         require_known("training stage", role, settings["training"])
