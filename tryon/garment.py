@@ -35,13 +35,16 @@ class Garment:
         """
         quarter = math.ceil(min(height, self.frame.height) / 4)
         size = (self.frame.width, self.frame.height) if height > 0.9 * self.frame.height else (3 * quarter, 4 * quarter)
-        steps = (self.inward * (size[1] / HEIGHT)).round().astype(np.int16)
-        sources = cv2.resize(steps, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        sources[..., 0] += np.arange(size[0], dtype=np.int16)
-        sources[..., 1] += np.arange(size[1], dtype=np.int16)[:, None]
-        pixels = self.frame.crop(self.pixels, size)
-        pixels = cv2.remap(pixels, sources, np.empty(0), cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+        pixels, steps = self.frame.crop(self.pixels, size), self.inward * np.float32(size[1] / HEIGHT)
+        # Whole steps are sure to land on cloth but leave blocks; smooth ones, taken over those, hide them.
+        pixels = _displaced(pixels, cv2.resize(steps.round(), size, interpolation=cv2.INTER_NEAREST_EXACT))
+        pixels = _displaced(pixels, cv2.resize(cv2.GaussianBlur(1.2 * steps, (7, 7), 1.5), size))
         return torch.from_numpy(pixels).to(self.image.device).permute(2, 0, 1)[None].contiguous().float().div_(255)
+
+
+def _displaced(pixels: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    x, y = (np.arange(count, dtype=np.float32) for count in pixels.shape[1::-1])
+    return cv2.remap(pixels, steps[..., 0] + x, steps[..., 1] + y[:, None], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def analyse_garment(photo: Photo, masker: nn.Module, parser: nn.Module, runtime: Runtime) -> Garment:

@@ -33,9 +33,12 @@ def settle(logits: Tensor, chances: Tensor, labels: Tensor, body: Body) -> Settl
     skin = uncovered[:, [Region.TORSO_SKIN, Region.LIMB]].sum(1, keepdim=True)
 
     garment = _follow_arms(predicted, chances[:, ARMS].sum(1, keepdim=True), body)
-    garment = _cover_rims(garment, skin + uncovered[:, Region.FACE, None])
+    lower = uncovered[:, Region.LOWER, None]
+    # A narrow midriff is no rim: covering its narrowest parts would leave a window.
+    rimless = _cover_rims(garment, skin + uncovered[:, Region.FACE, None])
+    garment = rimless.lerp(garment, grow(lower, 8))
     # A hem that stopped just short of the old one would leave a band of invented trousers.
-    longer = F.pad(garment, (0, 0, 3, -3)) * grow(uncovered[:, Region.LOWER, None], 1)
+    longer = F.pad(garment, (0, 0, 3, -3)) * grow(lower, 1)
     garment = torch.maximum(soften(torch.maximum(garment, longer), 4), _straps(predicted, labels, body) * skin)
     in_front = chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True)
     garment = soften(torch.minimum(garment, 1 - torch.maximum(in_front, hands(labels, body))))

@@ -13,6 +13,7 @@ from parsers.keypoints import ELBOWS, SHOULDERS, WRISTS
 from parsers.labels import Label
 from tryon import Pipeline, TryOnError
 from tryon.data.figures import Top, draw_garment
+from tryon.images import to_pixels
 
 
 def tinted(picture, channel):
@@ -78,6 +79,15 @@ def test_any_framing_of_the_garment(pipeline, figure, shirt, kind):
     }[kind]
     ours, usual = (tinted(pipeline(figure.pixels, one).image, 2) for one in (garment, shirt.pixels))
     assert (ours & usual).sum() / (ours | usual).sum() > 0.93
+
+
+def test_a_garments_texture_keeps_the_cloth_and_loses_the_backdrop(pipeline, shirt):
+    grain = np.random.default_rng(0).integers(20, size=shirt.pixels.shape, dtype=np.uint8)
+    garment = pipeline.prepare_garment(shirt.pixels + grain * (shirt.mask[..., None] > 0))
+    texture, size = to_pixels(garment.texture(10_000)[0]), (garment.frame.width, garment.frame.height)
+    inside = ndimage.binary_erosion(garment.frame.crop(shirt.mask, size), iterations=15)
+    np.testing.assert_array_equal(texture[inside], garment.frame.crop(garment.pixels, size)[inside])
+    assert (texture[..., 0] > 100).mean() < 0.002
 
 
 def test_prepared_photos_give_the_same_picture_every_time(pipeline, photos):

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from eval.metrics import mean_iou
 from generators.layout import PREDICTED, Region, one_hot
-from parsers.agnostic import representation
+from parsers.agnostic import grow, representation
 from parsers.body import Body
 from tryon.framing import HEIGHT, WIDTH
 from tryon.regions import colourise_regions, regions_of
@@ -21,7 +21,8 @@ from warping.sampling import choose, sample
 
 # How firmly each region says where the warped garment must end. Hair hides cloth, trousers hide a tucked hem and
 # the neck hides the inside of the collar: a flow made to avoid them would squeeze the garment.
-_OUTLINE_WEIGHTS = {Region.BACKGROUND: 1, Region.GARMENT: 1, Region.TORSO_SKIN: 0.15, Region.LOWER: 0.15}
+_OUTLINE_WEIGHTS = {Region.BACKGROUND: 1, Region.GARMENT: 1, Region.LOWER: 0.15}
+_COLLAR_WEIGHT = 10  # a warp that hangs a little low shows the inside of the collar
 _BARE_ARM_WEIGHT = 0.6  # for the sleeves only; an arm may hide the torso
 
 
@@ -93,6 +94,7 @@ def _errors(grids: Tensor, choice: Tensor, product: Tensor, worn: Tensor, layout
     warped = sample(product, grids.transpose(1, 2).flatten(2, 3), "zeros").unflatten(2, (grids.shape[1], -1))
     shares, cloth = choice.contiguous().softmax(1), layout[:, Region.GARMENT, None]
     colour = (warped[:, :3] - worn[:, :, None]).abs().mean(1) * shares * cloth
+    colour = colour * (1 + _COLLAR_WEIGHT * grow(layout[:, Region.TORSO_SKIN, None], choice.shape[2] // 64))
     sleeves = shares.new_tensor([0, 1, 1]).view(3, 1, 1)
     clear = sum(weight * layout[:, region, None] for region, weight in _OUTLINE_WEIGHTS.items())
     clear = clear + _BARE_ARM_WEIGHT * layout[:, Region.LIMB, None] * sleeves
