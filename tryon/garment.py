@@ -44,7 +44,9 @@ class Garment:
 
 def _displaced(pixels: np.ndarray, steps: np.ndarray) -> np.ndarray:
     x, y = (np.arange(count, dtype=np.float32) for count in pixels.shape[1::-1])
-    return cv2.remap(pixels, steps[..., 0] + x, steps[..., 1] + y[:, None], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.remap(
+        pixels, steps[..., 0] + x, steps[..., 1] + y[:, None], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def analyse_garment(photo: Photo, masker: nn.Module, parser: nn.Module, runtime: Runtime) -> Garment:

@@ -41,6 +41,7 @@ def settle(logits: Tensor, chances: Tensor, labels: Tensor, body: Body) -> Settl
     longer = F.pad(garment, (0, 0, 3, -3)) * grow(lower, 1)
     garment = torch.maximum(soften(torch.maximum(garment, longer), 4), _straps(predicted, labels, body) * skin)
     in_front = chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True)
+    in_front = soften(in_front)
     garment = soften(torch.minimum(garment, 1 - torch.maximum(in_front, hands(labels, body))))
     regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
     return Settled(one_hot(regions), garment, uncovered)

@@ -6,8 +6,8 @@ import numpy as np
 from parsers.labels import ARMS, Label
 
 _REACH = 6  # pixels from the top within which colour may overrule the parser
-_BINS = 12
-_MOST_EVIDENCE = 6.0  # in log odds
+_BINS = 12**3
+_MOST_EVIDENCE = 8.0  # in log odds
 
 
 def grow_top_by_colour(labels: np.ndarray, odds_against: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -18,18 +18,28 @@ def grow_top_by_colour(labels: np.ndarray, odds_against: np.ndarray, pixels: np.
     """
     top = labels == Label.UPPER
     near = cv2.dilate(top.astype(np.uint8), np.ones((2 * _REACH + 1,) * 2, np.uint8)) > 0
-    bins = pixels.astype(np.intp) * _BINS >> 8
-    colours = (bins[..., 0] * _BINS + bins[..., 1]) * _BINS + bins[..., 2]
     sure = ~near | top | (odds_against > _MOST_EVIDENCE)
-    keys = labels[sure].astype(np.intp) * _BINS**3 + colours[sure]
-    counts = np.bincount(keys, minlength=len(Label) * _BINS**3).reshape(len(Label), -1)
-    totals = counts.sum(1)
+    totals = np.bincount(labels[sure], minlength=len(Label))
     doubtful = ~sure & (labels != Label.FACE) & (totals > 100)[labels]
-    own, colour = labels[doubtful], colours[doubtful]
-    on_top, on_own = (counts[label, colour] / totals[label].clip(1) + 1e-3 for label in (Label.UPPER, own))
+    own, evidence = labels[doubtful], np.zeros(doubtful.sum())
+    for colours in _colour_bins(pixels):
+        counts = np.bincount(colours[sure] * len(Label) + labels[sure], minlength=_BINS * len(Label))
+        shares = counts.reshape(_BINS, -1) / totals.clip(1) + 1e-3
+        colour = colours[doubtful]
+        evidence = np.maximum(evidence, 1.3 * np.log(shares[colour, Label.UPPER] / shares[colour, own]))
+    evidence = np.where(own == Label.HAIR, 2 * evidence + 1.5, evidence)  # the old colour shows through loose ends
     relabelled = labels.copy()
-    relabelled[doubtful] = np.where(1.3 * np.log(on_top / on_own).clip(0) > odds_against[doubtful], Label.UPPER, own)
+    relabelled[doubtful] = np.where(evidence > odds_against[doubtful], Label.UPPER, own)
     return relabelled
+
+
+def _colour_bins(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By colour, and by hue alone, which is the same in the shadow of her hair (greys, which have none, by tone)."""
+    hue, saturation, value = cv2.split(cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV))
+    red, green, blue = (channel.astype(np.intp) * 12 >> 8 for channel in cv2.split(pixels))
+    return (red * 12 + green) * 12 + blue, np.where(
+        (saturation > 70) & (value > 25), hue // 6, 30 + value // 16
+    ).astype(np.intp)
 
 
 def without_strays(labels: np.ndarray, on_body: np.ndarray) -> np.ndarray:
