@@ -15,6 +15,8 @@ from tryon.person import sight
 from tryon.runtime import Runtime
 
 _SMALLEST_SHARE = 0.01  # of the photo
+# Undoes beforehand the blur of shrinking and of bilinear sampling, whose variance is about 0.2 square pixels.
+_UNBLUR = np.array([[0, -0.1, 0], [-0.1, 1.4, -0.1], [0, -0.1, 0]], np.float32)
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
 
 
@@ -39,6 +41,7 @@ class Garment:
         # Whole steps are sure to land on cloth but leave blocks; smooth ones, taken over those, hide them.
         pixels = _displaced(pixels, cv2.resize(steps.round(), size, interpolation=cv2.INTER_NEAREST_EXACT))
         pixels = _displaced(pixels, cv2.resize(cv2.GaussianBlur(1.2 * steps, (7, 7), 1.5), size))
+        pixels = cv2.filter2D(pixels, -1, _UNBLUR)
         return torch.from_numpy(pixels).to(self.image.device).permute(2, 0, 1)[None].contiguous().float().div_(255)
 
 

@@ -23,8 +23,10 @@ from tryon.pictures import with_keypoints
 from tryon.regions import colourise_regions
 from tryon.result import Result, Stopwatch
 from tryon.runtime import Runtime
+from warping.dual_path import Fit
 from warping.sampling import choose, sample
 
+_TORSO_FAVOUR = 2.0  # in logits; moves the sleeves' seams outwards, so that they clip fewer wide prints
 _OVERSAMPLING = 1.2  # garment pixels per output pixel: fewer blur a print, more make fine stripes shimmer
 
 
@@ -46,8 +48,11 @@ def dress(
     agnostic = representation(person.labels, body)
     with runtime.autocast():
         fit = parts["warper"](agnostic, body.skeleton(HEIGHT, WIDTH), garment.image, garment.mask)
-    warp = F.interpolate(torch.cat([fit.grids.flatten(1, 2), fit.choice], 1), (HEIGHT, WIDTH), mode="bilinear")
+    warp = F.interpolate(
+        torch.cat([_straightened(fit), fit.grids[:, 1:].flatten(1, 2), fit.choice], 1), (HEIGHT, WIDTH), mode="bilinear"
+    )
     grids, choice = warp.split(2 * fit.choice.shape[1], 1)
+    choice[:, 0] += _TORSO_FAVOUR  # a view, so `warp` has it too
     settled = settle(fit.layout, person.chances, person.labels, body)
     texture = garment.texture(person.frame.height * _OVERSAMPLING / _reduction(fit.grids[:, 0]))
     warped = sample(texture, choose(grids.unflatten(1, (-1, 2)), choice))
@@ -55,6 +60,7 @@ def dress(
 
     with runtime.autocast():
         layers = parts["generator"](person.image, hole, settled.layout, agnostic[:, -POSE_CHANNELS:], warped)
+    layers = layers._replace(light=soften(layers.light))  # enlarged, its pixel-sized speckle would look like stains
     clock.lap("synthesis")
 
     photo, frame = torch.tensor(person.pixels, device=runtime.device), person.frame
@@ -87,6 +93,12 @@ def _as_old_top(person: Person, hole: Tensor) -> Person:
     """Whatever of her the user has masked is to be replaced, though the parser took it for hair or trousers."""
     replaced = (hole > 0) & (person.labels != Label.BACKGROUND)
     return replace(person, labels=person.labels.masked_fill(replaced, Label.UPPER), chances=person.chances * ~replaced)
+
+
+def _straightened(fit: Fit) -> Tensor:
+    """The torso's grid without its finest ripples, which stand for no real fold and bend lettering."""
+    flow = fit.flow[:, 0]
+    return fit.grids[:, 0] + F.interpolate(soften(flow, 3) - flow, fit.grids.shape[3:], mode="bilinear")
 
 
 def _reduction(torso_grid: Tensor) -> float:

@@ -86,7 +86,9 @@ def test_a_garments_texture_keeps_the_cloth_and_loses_the_backdrop(pipeline, shi
     garment = pipeline.prepare_garment(shirt.pixels + grain * (shirt.mask[..., None] > 0))
     texture, size = to_pixels(garment.texture(10_000)[0]), (garment.frame.width, garment.frame.height)
     inside = ndimage.binary_erosion(garment.frame.crop(shirt.mask, size), iterations=15)
-    np.testing.assert_array_equal(texture[inside], garment.frame.crop(garment.pixels, size)[inside])
+    cloth = garment.frame.crop(garment.pixels, size)
+    assert np.corrcoef(texture[inside][:, 1], cloth[inside][:, 1])[0, 1] > 0.98
+    np.testing.assert_allclose(texture[inside].mean(0), cloth[inside].mean(0), atol=0.5)
     assert (texture[..., 0] > 100).mean() < 0.002
 
 
