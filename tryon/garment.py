@@ -62,7 +62,7 @@ def analyse_garment(photo: Photo, masker: nn.Module, parser: nn.Module, runtime:
         if alpha is None:
             with runtime.autocast():
                 mask = (2 * masker(image)).sigmoid()[0, 0].cpu().numpy()
-            mask = _with_prints(mask, crop)
+            mask = _solid(mask, crop)
         else:
             mask = frame.crop(alpha) / np.float32(255)
         mask = _largest_piece(mask * frame.on_photo(pixels))
@@ -89,18 +89,19 @@ def _cut_out(pixels: np.ndarray) -> np.ndarray | None:
     return None if np.count_nonzero(opaque) > 0.97 * width * height else np.ascontiguousarray(pixels[..., 3])
 
 
-def _with_prints(mask: np.ndarray, crop: np.ndarray) -> np.ndarray:
-    """A hole in the mask is a pale print, unless it shows just the backdrop's colour."""
-    count, gaps = cv2.connectedComponents((mask < 0.9).astype(np.uint8))
-    around = np.unique(np.concatenate([gaps[[0, -1]].ravel(), gaps[:, [0, -1]].ravel()]))
-    if not len(holes := np.setdiff1d(np.arange(1, count), around)):
-        return mask
-    backdrop = np.median(crop[::8, ::8][np.isin(gaps[::8, ::8], around)], 0)
-    for hole in holes:
-        inside = gaps == hole
-        if (np.abs(crop[inside] - backdrop).max(1) < 4).mean() < 0.3:
-            mask[inside] = 1
-    return mask
+def _solid(mask: np.ndarray, crop: np.ndarray) -> np.ndarray:
+    """Without the holes and doubts that white cloth beside a dark print leaves. Gaps between straps stay open."""
+    solid, square = (mask > 0.3).astype(np.uint8), np.ones((5, 5), np.uint8)
+    left, top, width, height = cv2.boundingRect(solid)
+    closed = np.pad(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, square), 1)
+    _, gaps, stats, _ = cv2.connectedComponentsWithStats(1 - closed)
+    filled = (stats[:, cv2.CC_STAT_TOP] > top + 1 + 0.12 * height)[gaps] | (closed > 0)
+    inside = cv2.erode(filled[1:-1, 1:-1].astype(np.uint8), square)
+    # The slit between a sleeve and the body really is backdrop, and would show as a streak on cloth of another tone.
+    grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
+    stands_out = cv2.absdiff(grey, cv2.medianBlur(grey, 31)) > 25
+    slits = stands_out & (mask < 0.7) & (np.abs(np.arange(WIDTH) - left - width / 2) > 0.2 * width)
+    return np.maximum(mask, inside * ~slits)
 
 
 def _largest_piece(mask: np.ndarray) -> np.ndarray:

@@ -92,6 +92,13 @@ def test_a_garments_texture_keeps_the_cloth_and_loses_the_backdrop(pipeline, shi
     assert (texture[..., 0] > 100).mean() < 0.002
 
 
+def test_cloth_of_the_backdrops_colour_inside_a_top_is_still_top(pipeline, shirt):
+    pixels = shirt.pixels.copy()
+    pixels[200:300, 150:230] = pixels[0, 0]
+    garment = pipeline.prepare_garment(pixels)
+    assert garment.mask[0, 0].numpy()[ndimage.binary_erosion(garment.frame.crop(shirt.mask), iterations=5)].min() > 0.9
+
+
 def test_prepared_photos_give_the_same_picture_every_time(pipeline, photos):
     person, garment = pipeline.prepare_person(photos[0]), pipeline.prepare_garment(photos[1])
     assert pipeline(person, garment).image == pipeline(person, garment).image == pipeline(*photos).image
