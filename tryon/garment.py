@@ -95,7 +95,7 @@ def _solid(mask: np.ndarray, crop: np.ndarray) -> np.ndarray:
     left, top, width, height = cv2.boundingRect(solid)
     closed = np.pad(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, square), 1)
     _, gaps, stats, _ = cv2.connectedComponentsWithStats(1 - closed)
-    filled = (stats[:, cv2.CC_STAT_TOP] > top + 1 + 0.12 * height)[gaps] | (closed > 0)
+    filled = (stats[:, cv2.CC_STAT_TOP] > top + 1 + 0.12 * height)[gaps.astype(int)] | (closed > 0)
     inside = cv2.erode(filled[1:-1, 1:-1].astype(np.uint8), square)
     # The slit between a sleeve and the body really is backdrop, and would show as a streak on cloth of another tone.
     grey = cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY)
