@@ -17,6 +17,7 @@ from tryon.runtime import Runtime
 _SMALLEST_SHARE = 0.01  # of the photo
 # Undoes beforehand the blur of shrinking and of bilinear sampling, whose variance is about 0.2 square pixels.
 _UNBLUR = np.array([[0, -0.1, 0], [-0.1, 1.4, -0.1], [0, -0.1, 0]], np.float32)
+_SURE = 0.9  # the share that some pixel of the mask must reach; a blank picture gets a lukewarm one all over
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
 
 
@@ -62,11 +63,11 @@ def analyse_garment(photo: Photo, masker: nn.Module, parser: nn.Module, runtime:
         if alpha is None:
             with runtime.autocast():
                 mask = (2 * masker(image)).sigmoid()[0, 0].cpu().numpy()
-            mask = _solid(mask, crop)
+            mask = _solid(mask, crop) * (mask.max() > _SURE)
         else:
             mask = frame.crop(alpha) / np.float32(255)
         mask = _largest_piece(mask * frame.on_photo(pixels))
-        if (mask > 0.5).sum() * (frame.height / HEIGHT) ** 2 < _SMALLEST_SHARE * pixels.size / 3 or mask.max() < 0.9:
+        if (mask > 0.5).sum() * (frame.height / HEIGHT) ** 2 < _SMALLEST_SHARE * pixels.size / 3 or mask.max() < _SURE:
             raise TryOnError(f"Found no garment in {name}. Use a photo of one top, seen from the front.")
         return image, mask
 

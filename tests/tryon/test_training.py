@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -5,8 +6,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tryon import Pipeline, TryOnError, train
 from tryon.cli import main
-from tryon.registry import PARTS
+from tryon.data.viton_hd import VitonHD
+from tryon.registry import PARTS, build
 from tryon.training import stage
+from tryon.training.generator import GeneratorTask
+from tryon.training.task import Sources
 
 
 def scalars(folder, tag):
@@ -34,23 +38,28 @@ def test_an_interrupted_run_resumes_to_the_same_state(tiny, drawn, tmp_path, mon
     torch.testing.assert_close(run("broken"), unbroken, atol=0, rtol=0)
 
 
-@pytest.mark.parametrize(
-    ("role", "score", "direction"),
-    [
-        ("parser", "mean_iou", 1),
-        ("masker", "mean_iou", 1),
-        ("warper", "mean_iou", 1),
-        ("generator", "colour_error", -1),
-    ],
-)
-def test_each_part_learns(tiny, drawn, tmp_path, role, score, direction):
+@pytest.mark.parametrize("role", ["parser", "masker", "warper"])
+def test_training_improves_the_validation_score(tiny, drawn, tmp_path, role):
     tiny["training"][role] = tiny["training"][role] | {"learning_rate": 0.01}
-    tiny["training"]["generator"] = tiny["training"]["generator"] | {"losses": {"adversarial": 0}}
     scores = []
     for steps in 1, 100:
         train(tiny, drawn, tmp_path / str(steps), steps=steps, stages=[role], scratch=True)
-        scores += scalars(tmp_path / str(steps) / "logs" / role, f"validation/{score}")
-    assert (scores[1] / scores[0]) ** direction > 1.02
+        scores += scalars(tmp_path / str(steps) / "logs" / role, "validation/mean_iou")
+    assert scores[1] > 1.1 * scores[0]
+
+
+def test_the_generator_can_fit_a_batch(drawn):
+    """Flat drawings leave too little for a few steps to show in a validation score."""
+    task = GeneratorTask(Sources(VitonHD(drawn)), {"l1": 1})
+    batch = task.batch(task.pairs.training_ids[:3], np.random.default_rng(0), augment=True)
+    model = build("generator", {"name": "layered-unet", "widths": [16, 16]})
+    optimiser, errors = torch.optim.Adam(model.parameters(), 0.005), []
+    for _ in range(80):
+        optimiser.zero_grad()
+        errors.append(task.losses(model, batch)["l1"])
+        errors[-1].backward()
+        optimiser.step()
+    assert errors[-1] < 0.75 * errors[0]
 
 
 def test_the_command_goes_on_from_the_shipped_weights(pipeline, drawn, photos, tmp_path):
