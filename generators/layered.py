@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from generators.fill import fill
-from generators.layout import Region, soften
+from generators.layout import Region, masked_mean, soften
 
 
 class Layers(NamedTuple):
@@ -65,7 +65,7 @@ class LayeredUNet(nn.Module):
         """`hole` is 1 where `image` must not be used. `pose` is at half size."""
         cloth = layout[:, Region.GARMENT, None]
         known = (1 - hole) * (1 - cloth)
-        colour = (warped * cloth).sum((2, 3), keepdim=True) / cloth.sum((2, 3), keepdim=True).clamp(min=1)
+        colour = masked_mean(warped, cloth)
         bases = _continued_colours(image, known, layout)
         fine = F.pixel_unshuffle(torch.cat([(2 * image - 1) * known, known, layout], 1), 2)
         colour = colour.expand(-1, -1, *pose.shape[2:])

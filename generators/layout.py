@@ -34,3 +34,7 @@ def soften(x: Tensor, passes: int = 1) -> Tensor:
         x = x[..., 1:, :] + x[..., :-1, :]
         x = (x[..., 1:, :] + x[..., :-1, :]) / 16
     return x
+
+
+def masked_mean(picture: Tensor, mask: Tensor) -> Tensor:
+    return (picture * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)

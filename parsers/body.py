@@ -59,6 +59,12 @@ class Body(NamedTuple):
         """The starts and ends of the upper arms, then of the forearms."""
         return torch.cat([self.shoulders, self.elbows], 1), torch.cat([self.elbows, self.wrists], 1)
 
+    def nearest_arm_bone(self, shape: tuple[int, ...], stride: int = 1) -> tuple[Tensor, Tensor, Tensor]:
+        """(B, 1, H, W) maps: the nearest of the `arm_bones`, and what `locate` gives for it."""
+        along, distance = self.locate(*self.arm_bones(), shape, stride)
+        distance, bone = distance.min(1, keepdim=True)
+        return bone, along.gather(1, bone), distance
+
     def pose_maps(self, shape: tuple[int, ...], stride: int) -> Tensor:
         """(B, 8, H, W): four arm bones, fainter if guessed; the way along each arm; the shoulder line; the spine."""
         starts, ends = self.arm_bones()

@@ -71,18 +71,17 @@ def _follow_arms(predicted: Tensor, arms: Tensor, body: Body) -> Tensor:
     """
     garment, (height, width) = predicted[:, Region.GARMENT, None], predicted.shape[2:]
     starts, ends = body.arm_bones()
-    along, distance = body.locate(starts, ends, (height, width))
-    distance, bone = distance.min(1, keepdim=True)
+    bone, along, distance = body.nearest_arm_bone((height, width))
     steps = torch.linspace(0, 1, 32, device=starts.device)[:, None]
     centre_lines = starts[:, :, None].lerp(ends[:, :, None], steps) / starts.new_tensor([width, height]) * 2 - 1
     shares = sample(predicted[:, [Region.GARMENT, Region.LIMB]], centre_lines.permute(0, 3, 1, 2))
     # Near a cuff, which may be slanted, neither holds for the whole width of the arm.
     throughout = -F.max_pool2d(-shares, (1, 9), 1, (0, 4))
-    place = (32 * bone + (31 * along.gather(1, bone)).round().long()).flatten(2).expand(-1, 2, -1)
+    place = (32 * bone + (31 * along).round().long()).flatten(2).expand(-1, 2, -1)
     covered, bare = (
         ((throughout.flatten(2).gather(2, place).view(-1, 2, height, width) - 0.6) * 5).clamp(0, 1).chunk(2, 1)
     )
     on_arm = distance < 0.25
-    below_straps = (bone >= 2) | (along.gather(1, bone) > 0.3)
+    below_straps = (bone >= 2) | (along > 0.3)
     garment = garment.lerp(torch.maximum(garment, (2 * soften(arms)).clamp(max=1)), covered * on_arm)
     return garment.lerp(torch.minimum(garment, 1 - arms), bare * on_arm * below_straps)

@@ -63,9 +63,10 @@ def analyse_person(photo: Photo, parser: nn.Module, runtime: Runtime, index: int
             standard = frame_person(points)
             if standard.height < _SMALLEST_FRAME:
                 break
-            extent = _extent(seen, frame, pixels, margin=0.02 * standard.height)
-            standard = standard.grown_to(_extent(seen, frame, pixels, margin=0.06 * standard.height))
-            fits = frame.resembles(standard) and frame.holds(extent)
+            extent = _extent(seen, frame)
+            tight, roomy = (_widened(extent, share * standard.height, pixels) for share in (0.02, 0.06))
+            standard = standard.grown_to(roomy)
+            fits = frame.resembles(standard) and frame.holds(tight)
             if size == (WIDTH, HEIGHT) and seen.confidence >= _SURE and (fits or attempt == 3):
                 return Person(pixels, frame, seen.image, *_parse(seen), seen.keypoints)
             frame, size = standard, (WIDTH, HEIGHT)
@@ -79,14 +80,17 @@ def analyse_person(photo: Photo, parser: nn.Module, runtime: Runtime, index: int
     )
 
 
-def _extent(seen: Sighting, frame: Frame, pixels: np.ndarray, margin: float) -> np.ndarray:
-    """Two corners of the box, within the photo, around all that may be repainted: her top, arms and face."""
+def _extent(seen: Sighting, frame: Frame) -> np.ndarray:
+    """Two corners of the box, in the photo's pixels, around all that may be repainted: her top, arms and face."""
     labels = seen.labels
     _, _, stats, _ = cv2.connectedComponentsWithStats(np.isin(labels, (Label.UPPER, Label.FACE)).astype(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     boxes, wrists = stats[1:][areas > areas.max() / 20], seen.keypoints[0, WRISTS].cpu().numpy()
     points = np.concatenate([boxes[:, :2], boxes[:, :2] + boxes[:, 2:4], wrists[wrists[:, 2] > _SURE, :2]])
-    corners = frame.to_photo(np.array([points.min(0), points.max(0)]), labels.shape[::-1])
+    return frame.to_photo(np.array([points.min(0), points.max(0)]), labels.shape[::-1])
+
+
+def _widened(corners: np.ndarray, margin: float, pixels: np.ndarray) -> np.ndarray:
     return (corners + np.array([[-margin], [margin]])).clip(0, pixels.shape[1::-1])
 
 

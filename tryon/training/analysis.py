@@ -18,7 +18,7 @@ from tryon.data.viton_hd import VitonHD
 from tryon.framing import HEIGHT, WIDTH, Frame
 from tryon.images import to_tensor
 from tryon.pictures import with_keypoints
-from tryon.training.task import Batch, Task, pick, stack_people
+from tryon.training.task import Batch, Task, hide_out_of_frame, pick, stack_people
 
 
 class AnalysisTask(Task):
@@ -60,7 +60,7 @@ class ParserTask(AnalysisTask):
         # An unlabelled point is absent, unless the labels are rough or OpenPose lost the hand of a wrist that it found.
         known = labelled | (slack[:, None] == 0)
         known[:, Joint.RIGHT_KNUCKLE :] &= labelled[:, Joint.RIGHT_KNUCKLE :] | ~labelled[:, WRISTS][:, [0, 0, 1, 1]]
-        points[..., 2] *= ((points[..., :2] >= 0) & (points[..., :2] <= torch.tensor([WIDTH, HEIGHT]))).all(-1)
+        hide_out_of_frame(points)
         return batch | {"known": known, "slack": slack}
 
     def _varied(self, id_: str, rng: np.random.Generator) -> LabelledPerson:

@@ -13,7 +13,7 @@ from tryon.data.disguise import disguise
 from tryon.data.records import LabelledGarment, LabelledPerson
 from tryon.framing import HEIGHT, WIDTH, Frame, frame_garment, frame_person
 from tryon.images import to_tensor
-from tryon.training.task import Batch, Task, stack_people
+from tryon.training.task import Batch, Task, hide_out_of_frame, stack_people
 
 
 class DressingTask(Task):
@@ -21,13 +21,12 @@ class DressingTask(Task):
         people, garments = zip(*(self._pair(id_, rng, augment) for id_ in ids), strict=True)
         batch = stack_people(people)
         points = batch["keypoints"]
-        points[..., 2] *= ((points[..., :2] >= 0) & (points[..., :2] <= torch.tensor([WIDTH, HEIGHT]))).all(-1)
+        hide_out_of_frame(points)
         if augment:
             points[..., :2] += torch.from_numpy(rng.normal(0, 0.8, points[..., :2].shape)).float()
         body, half = Body.from_keypoints(points), (HEIGHT // 2, WIDTH // 2)
-        along, distance = body.locate(*body.arm_bones(), half, 2)
-        distance, bone = distance.min(1, keepdim=True)
-        ways = ((along.gather(1, bone) + bone // 2) / 2 * (distance < 0.3))[:, 0].numpy().repeat(2, 1).repeat(2, 2)
+        bone, along, distance = body.nearest_arm_bone(half, 2)
+        ways = ((along + bone // 2) / 2 * (distance < 0.3))[:, 0].numpy().repeat(2, 1).repeat(2, 2)
         disguised = [disguise(person.labels, way, rng) for person, way in zip(people, ways, strict=True)]
         return batch | {
             "disguised": torch.from_numpy(np.stack(disguised))[:, None],

@@ -9,11 +9,11 @@ from torch.nn import functional as F
 
 from generators.critic import patch_critic
 from generators.layered import layer_shares, shade, stack
-from generators.layout import Region, one_hot, soften
+from generators.layout import Region, masked_mean, one_hot, soften
 from parsers.agnostic import agnostic_mask
 from tryon.regions import regions_of
 from tryon.training.dressing import DressingTask
-from tryon.training.task import Batch, Sources, masked_mean, pick
+from tryon.training.task import Batch, Sources, pick
 
 
 class GeneratorTask(DressingTask):

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from tryon.data.records import LabelledPerson
 from tryon.data.street import StreetPhotos
 from tryon.data.viton_hd import VitonHD
+from tryon.framing import HEIGHT, WIDTH
 from tryon.images import to_tensor
 
 Batch = dict[str, Tensor]
@@ -65,5 +66,6 @@ def pick(ids: Sequence[str], rng: np.random.Generator) -> str:
     return ids[int(rng.integers(len(ids)))]
 
 
-def masked_mean(picture: Tensor, mask: Tensor) -> Tensor:
-    return (picture * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)
+def hide_out_of_frame(keypoints: Tensor) -> None:
+    """Mark as missing, in place, the points that a view has cut off."""
+    keypoints[..., 2] *= ((keypoints[..., :2] >= 0) & (keypoints[..., :2] <= torch.tensor([WIDTH, HEIGHT]))).all(-1)

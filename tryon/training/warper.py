@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eval.metrics import mean_iou
-from generators.layout import PREDICTED, Region, one_hot
+from generators.layout import PREDICTED, Region, masked_mean, one_hot
 from parsers.agnostic import grow, representation
 from parsers.body import Body
 from tryon.framing import HEIGHT, WIDTH
 from tryon.regions import colourise_regions, regions_of
 from tryon.training.dressing import DressingTask
-from tryon.training.task import Batch, masked_mean
+from tryon.training.task import Batch
 from warping.dual_path import Fit
 from warping.regularisers import bending, distortion
 from warping.sampling import choose, sample
