@@ -22,6 +22,14 @@ class Cutouts(NamedTuple):
     layers: Tensor  # (1, 2, H, W), as from `layer_shares`
 
 
+class Scenery(NamedTuple):
+    """A sharper picture of what lies behind than the layers hold."""
+
+    texture: Tensor  # (1, 3, h, w)
+    grid: Tensor  # (1, 2, H, W)
+    share: Tensor  # (1, 1, H, W): how far it replaces the layer behind
+
+
 def edge_distance(share: Tensor) -> Tensor:
     """The signed distance to a soft mask's edge, which stays crisp and smooth however far it is enlarged."""
     down, across = torch.gradient(share, dim=(2, 3))
@@ -29,7 +37,13 @@ def edge_distance(share: Tensor) -> Tensor:
 
 
 def composite(
-    photo: Tensor, box: tuple[int, int, int, int], cutouts: Cutouts, layers: Layers, warp: Tensor, texture: Tensor
+    photo: Tensor,
+    box: tuple[int, int, int, int],
+    cutouts: Cutouts,
+    layers: Layers,
+    warp: Tensor,
+    texture: Tensor,
+    scenery: Scenery | None = None,
 ) -> None:
     """Repaint a uint8 (H, W, 3) photo in place. Pixels outside the hole and the garment keep their exact values.
 
@@ -45,14 +59,18 @@ def composite(
         return
     crisp = max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8)
     opacities = 0.5 + edges * edges.new_tensor([_FEATHERED, crisp, crisp, crisp]).view(4, 1, 1)
-    maps = torch.cat([opacities, *layers, warp], 1)[0].transpose(0, 1)
+    maps = torch.cat([opacities, *layers, warp, *(scenery[1:] if scenery else ())], 1)[0].transpose(0, 1)
     widened = maps.contiguous() @ column_weights.T
     region = photo[rows, columns]
     step = max(1, _STRIP_PIXELS // len(column_weights))
     for strip, weights in zip(region.split(step), row_weights.split(step), strict=True):
         used = weights.any(0).nonzero()
         near = slice(int(used[0]), int(used[-1]) + 1)
-        _paint(strip, weights[:, near] @ widened[near].transpose(0, 1), texture)
+        enlarged = weights[:, near] @ widened[near].transpose(0, 1)
+        if scenery:
+            enlarged, grid, share = enlarged.split([len(enlarged) - 3, 2, 1])
+            enlarged[4:7].lerp_(_read(scenery.texture, grid)[0], share)
+        _paint(strip, enlarged, texture)
 
 
 def _span(touched: Tensor, start: int, zoom: float, limit: int) -> tuple[slice, Tensor]:
@@ -64,6 +82,10 @@ def _span(touched: Tensor, start: int, zoom: float, limit: int) -> tuple[slice, 
     return slice(begin, end), (1 - (places[:, None] - torch.arange(len(touched), device=touched.device)).abs()).relu()
 
 
+def _read(texture: Tensor, grid: Tensor) -> Tensor:
+    return F.grid_sample(texture, grid.permute(1, 2, 0)[None], padding_mode="border", align_corners=False)
+
+
 def _paint(strip: Tensor, maps: Tensor, texture: Tensor) -> None:
     cutouts, layers = Cutouts(*maps[None, :4].clamp(0, 1).split([1, 1, 2], 1)), Layers(*maps[None, 4:14].split(3, 1))
     grids, scores = maps[14:].split(2 * len(maps[14:]) // 3)
@@ -71,7 +93,7 @@ def _paint(strip: Tensor, maps: Tensor, texture: Tensor) -> None:
     for part in range(1, len(scores)):
         grid = grid.lerp(grids[2 * part : 2 * part + 2], (scores[part] - best).sign().relu())
         best = torch.maximum(best, scores[part])
-    cloth = F.grid_sample(texture, grid.permute(1, 2, 0)[None], padding_mode="border", align_corners=False)
+    cloth = _read(texture, grid)
     picture = strip.permute(2, 0, 1)[None].to(torch.float32, memory_format=torch.contiguous_format).div_(255)
     picture.lerp_(stack(layers, cutouts.layers), cutouts.hole).lerp_(shade(cloth, layers.light), cutouts.garment)
     strip.copy_(picture.mul_(255).round_().clamp_(0, 255).byte()[0].permute(1, 2, 0))

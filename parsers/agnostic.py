@@ -1,14 +1,19 @@
-"""The person with the old top taken away."""
+"""The person with the old garment taken away."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from parsers.body import Body
+from parsers.body import Body, legs
 from parsers.labels import ARMS, Label, mask_of
 
 POSE_CHANNELS = 8
-CHANNELS = 5 + POSE_CHANNELS
+# By category: the old garment, and the skin whose extent shows its cut.
+REPLACED = {
+    "upper": (Label.UPPER, Label.TORSO_SKIN, *ARMS),
+    "lower": (Label.LOWER, Label.LEGS),
+    "dress": (Label.UPPER, Label.TORSO_SKIN, *ARMS, Label.LOWER, Label.LEGS),
+}
 
 
 def grow(mask: Tensor, pixels: int) -> Tensor:
@@ -26,7 +31,7 @@ def hands(labels: Tensor, body: Body) -> Tensor:
     return mask_of(labels, *ARMS, Label.LEGS) * (distance.amin(1, keepdim=True) < 0.16)
 
 
-def agnostic_mask(labels: Tensor) -> Tensor:
+def old_top(labels: Tensor) -> Tensor:
     """1 where the photo may show the old top: its pixels and a margin, which spares the face and hair."""
     return grow(mask_of(labels, Label.UPPER), 2) * (1 - mask_of(labels, Label.FACE, Label.HAIR))
 
@@ -46,13 +51,44 @@ def hidden_straps(labels: Tensor, body: Body) -> Tensor:
     return (zones & bare).any(1, keepdim=True) * mask_of(labels, Label.TORSO_SKIN, *ARMS)
 
 
-def representation(labels: Tensor, body: Body) -> Tensor:
-    """(B, CHANNELS, H/2, W/2): face, hair and bags, hands, all below the waistline, a blurred outline, and the pose.
+def agnostic_mask(labels: Tensor, keypoints: Tensor, category: str = "upper") -> Tensor:
+    """1 wherever any garment of the category could be, at any size of map. Face, hair, hands and bags stay.
 
-    It holds no colour, so it is the same for every skin tone, backdrop and old top.
+    It is drawn from the pose, so it is the same for a vest and a jumper. Cloth that reaches past it adds coarse
+    blocks, which do not follow its outline.
     """
-    below_waist = (mask_of(labels, Label.LOWER).cumsum(2) > 2).float()
-    kept = [mask_of(labels, Label.FACE), mask_of(labels, Label.HAIR, Label.ACCESSORY), hands(labels, body), below_waist]
-    masks = F.avg_pool2d(torch.cat(kept, 1), 2)
-    outline = F.interpolate(F.avg_pool2d((labels != Label.BACKGROUND).float(), 4), scale_factor=2, mode="bilinear")
-    return torch.cat([masks, outline, body.pose_maps(masks.shape[2:], 2)], 1)
+    body, shape = Body.from_keypoints(keypoints), labels.shape[2:]
+    neck, pelvis = body.shoulders.mean(1, keepdim=True), body.hips.mean(1, keepdim=True)
+    knees, ankles = legs(keypoints, body)
+    bones = []  # starts, ends and radius
+    if category != "lower":
+        chest, waist = body.shoulders.lerp(neck, 0.3).lerp(body.hips, 0.05), body.hips.lerp(body.shoulders, 0.12)
+        bones += [
+            (*body.arm_bones(), 0.3),
+            (chest, waist, 0.42),
+            (neck.lerp(pelvis, -0.08), neck.lerp(pelvis, 0.85), 0.45),
+        ]
+    if category != "upper":
+        thighs = body.hips.lerp(knees, 0.05)
+        middles = [joints.mean(1, keepdim=True) for joints in (thighs, knees, ankles)]
+        bones += [
+            (thighs, knees, 0.48),
+            (knees, ankles, 0.33),
+            (torch.cat(middles[:2], 1), torch.cat(middles[1:], 1), 0.45),
+        ]
+    posed = torch.cat([body.locate(start, end, shape)[1] < radius for start, end, radius in bones], 1).any(1, True)
+    worn = mask_of(labels, *(label for label in REPLACED[category] if label in (Label.UPPER, Label.LOWER)))
+    blocks = torch.cat([_blocks(*one) for one in zip(worn * ~posed, body.size.flatten().tolist(), strict=True)])
+    kept = mask_of(labels, Label.FACE, Label.HAIR, Label.ACCESSORY) + hands(labels, body)
+    if category == "lower":
+        kept += mask_of(labels, *ARMS) + mask_of(labels, Label.UPPER) * (
+            body.locate(*body.arm_bones(), shape)[1].amin(1, True) < 0.2
+        )
+    return ((posed | blocks) & (kept == 0)).float()
+
+
+def _blocks(mask: Tensor, size: float) -> Tensor:
+    """A (1, H, W) mask as the rounded blocks that hold it with room to spare."""
+    side = max(2, round(size / 4))
+    cells = grow(F.max_pool2d(mask[None], side, ceil_mode=True), 1)
+    return F.interpolate(cells, scale_factor=side, mode="bilinear")[..., : mask.shape[1], : mask.shape[2]] > 0.9

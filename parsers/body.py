@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from parsers.keypoints import ELBOWS, FINGERTIPS, HIPS, KNUCKLES, SEEN, SHOULDERS, WRISTS
+from parsers.keypoints import ANKLES, ELBOWS, FINGERTIPS, HIPS, KNEES, KNUCKLES, SEEN, SHOULDERS, WRISTS
 
 
 class Body(NamedTuple):
@@ -78,3 +78,11 @@ class Body(NamedTuple):
         way = torch.where(distance[:, :2] < distance[:, 2:4], along[:, :2], 1 + along[:, 2:4])
         way = way * (3 * torch.maximum(near[:, :2], near[:, 2:4])).clamp(max=1) / 2
         return torch.cat([near[:, :4] * (0.5 + 0.5 * self.bones_seen[..., None, None]), way, near[:, 4:]], 1)
+
+
+def legs(keypoints: Tensor, body: Body) -> tuple[Tensor, Tensor]:
+    """The knees and the ankles. Those not seen hang straight down."""
+    points, seen = keypoints[..., :2], keypoints[..., 2:] >= SEEN
+    down = body.size[..., 0] * points.new_tensor([0, 1.2])
+    knees = torch.where(seen[:, KNEES], points[:, KNEES], body.hips + down)
+    return knees, torch.where(seen[:, ANKLES], points[:, ANKLES], knees + down)

@@ -41,6 +41,8 @@ SHOULDERS = [Joint.RIGHT_SHOULDER, Joint.LEFT_SHOULDER]
 ELBOWS = [Joint.RIGHT_ELBOW, Joint.LEFT_ELBOW]
 WRISTS = [Joint.RIGHT_WRIST, Joint.LEFT_WRIST]
 HIPS = [Joint.RIGHT_HIP, Joint.LEFT_HIP]
+KNEES = [Joint.RIGHT_KNEE, Joint.LEFT_KNEE]
+ANKLES = [Joint.RIGHT_ANKLE, Joint.LEFT_ANKLE]
 KNUCKLES = [Joint.RIGHT_KNUCKLE, Joint.LEFT_KNUCKLE]
 FINGERTIPS = [Joint.RIGHT_FINGERTIP, Joint.LEFT_FINGERTIP]
 
@@ -60,6 +62,11 @@ def _log_chances(heat: Tensor) -> Tensor:
     return F.pad(heat.float().flatten(2), (0, 1)).log_softmax(-1)
 
 
+def confined(heat: Tensor, own: Tensor) -> Tensor:
+    """One person's heat maps in a group: blank but for the cells on and beside a (B, 1, H, W) mask."""
+    return heat.masked_fill(F.max_pool2d(own[..., ::STRIDE, ::STRIDE].float(), 5, 1, 2) == 0, -30)
+
+
 def decode(heat: Tensor) -> Tensor:
     """The centre of mass around each map's peak, with that mass as the confidence."""
     height, width = heat.shape[2:]
@@ -74,12 +81,12 @@ def decode(heat: Tensor) -> Tensor:
 def heat_map_loss(heat: Tensor, keypoints: Tensor, known: Tensor, slack: Tensor) -> Tensor:
     """Cross entropy against each `known` keypoint; one of confidence 0 is known to be absent.
 
-    A sample's `slack` is 0 for exact keypoints, or the radius in pixels within which any answer is right.
+    A keypoint's `slack` is 0 if it is exact, or the radius in pixels within which any answer is right.
     """
     log_chances = _log_chances(heat)
     cells, absent = log_chances[..., :-1], log_chances[..., -1]
     distances = _squared_distances(keypoints, *heat.shape[2:])
     exact = ((-distances / (2 * (0.6 * STRIDE) ** 2)).clamp(min=-30).softmax(-1) * cells).sum(-1)
-    rough = (cells - (distances.sqrt() - slack[:, None, None]).clamp(0, 30)).logsumexp(-1)
-    present = torch.where(slack[:, None] > 0, rough, exact)
+    rough = (cells - (distances.sqrt() - slack[..., None]).clamp(0, 30)).logsumexp(-1)
+    present = torch.where(slack > 0, rough, exact)
     return -(torch.where(keypoints[..., 2] > 0, present, absent) * known).mean()

@@ -1,9 +1,12 @@
-"""The classes that the parser tells apart, and their relation to CIHP's."""
+"""The classes that the parser tells apart, which are those of the scheme `tryon`."""
 
 from enum import IntEnum
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from parsers.schemes import SCHEMES, Scheme
 
 
 class Label(IntEnum):
@@ -32,41 +35,22 @@ class Partial(IntEnum):
 ARMS = (Label.LEFT_ARM, Label.RIGHT_ARM)
 SKIN = (Label.FACE, Label.TORSO_SKIN, *ARMS, Label.LEGS)
 
-CIHP_IDS = {
-    Label.BACKGROUND: (0,),
-    Label.HAIR: (2, 1),
-    Label.FACE: (13, 4),
-    Label.TORSO_SKIN: (10,),
-    Label.UPPER: (5, 6, 7),
-    Label.LOWER: (9, 12),
-    Label.LEFT_ARM: (14,),
-    Label.RIGHT_ARM: (15,),
-    Label.LEGS: (16, 17),
-    Label.ACCESSORY: (11, 3, 8, 18, 19),
-}
-CIHP_COLOURS = (
-    (0, 0, 0), (128, 0, 0), (255, 0, 0), (0, 85, 0), (170, 0, 51),
-    (255, 85, 0), (0, 0, 85), (0, 119, 221), (85, 85, 0), (0, 85, 85),
-    (85, 51, 0), (52, 86, 128), (0, 128, 0), (0, 0, 255), (51, 170, 221),
-    (0, 255, 255), (85, 255, 170), (170, 255, 85), (255, 255, 0), (255, 170, 0),
-)  # fmt: skip
+SCHEME = SCHEMES["tryon"]
 
 
-def from_cihp(ids: Tensor) -> Tensor:
-    table = torch.full((256,), Partial.UNKNOWN, dtype=torch.uint8)
-    for label, members in CIHP_IDS.items():
-        table[list(members)] = label
-    return table[ids.long()]
-
-
-def to_cihp(labels: Tensor) -> Tensor:
-    return torch.tensor([CIHP_IDS[label][0] for label in Label], dtype=torch.uint8)[labels.long()]
+def from_scheme(ids: np.ndarray, scheme: Scheme) -> np.ndarray:
+    """Training labels. A class that we would split keeps what it does say, as a partial label."""
+    table = np.full(256, Partial.UNKNOWN, np.uint8)
+    for id_, one in enumerate(scheme.classes):
+        ours = {SCHEME.id_of(part) for part in one.parts[: 1 if one.definite else None]}
+        table[id_] = ours.pop() if len(ours) == 1 else Partial.SKIN if ours and ours <= {*SKIN} else Partial.UNKNOWN
+    return table[ids]
 
 
 def colourise(labels: Tensor) -> Tensor:
-    """(B, 1, H, W) labels as a (B, 3, H, W) picture in CIHP's colours; partial labels are grey."""
-    colours = [CIHP_COLOURS[CIHP_IDS[label][0]] for label in Label] + [(128, 128, 128)] * len(Partial)
-    return torch.tensor(colours, device=labels.device)[labels[:, 0].long()].permute(0, 3, 1, 2) / 255
+    """(B, 1, H, W) labels as a (B, 3, H, W) picture; partial labels are grey."""
+    colours = torch.from_numpy(SCHEME.palette).to(labels.device)
+    return colours[labels[:, 0].long()].permute(0, 3, 1, 2) / 255
 
 
 def mask_of(labels: Tensor, *wanted: int) -> Tensor:
@@ -76,11 +60,9 @@ def mask_of(labels: Tensor, *wanted: int) -> Tensor:
     return table[labels.long()]
 
 
-def mirror_labels(labels: Tensor) -> Tensor:
+def mirror_labels(labels: np.ndarray) -> np.ndarray:
     """Swap the sides' names, for a map whose pixels have been mirrored."""
-    table = torch.arange(len(Label) + len(Partial), dtype=labels.dtype)
-    table[list(ARMS)] = table[list(reversed(ARMS))]
-    return table[labels.long()]
+    return np.array([*SCHEME.mirrored, *Partial], np.uint8)[labels]
 
 
 def partial_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:

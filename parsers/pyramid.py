@@ -55,11 +55,11 @@ class Pyramid(nn.Module):
             decoded.append(x)
         return decoded[-1], decoded[-2]
 
-    def load_backbone(self, name: str) -> None:
-        """Start the ResNet stages from a timm ResNet-18, whose tensors come in the same order."""
+    def load_pretrained(self) -> None:
+        """Start the ResNet stages from timm's ResNet-18, whose tensors come in the same order."""
         import timm
 
-        theirs = timm.create_model(name, pretrained=True).state_dict().values()
+        theirs = timm.create_model("resnet18.a1_in1k", pretrained=True).state_dict().values()
         ours = nn.ModuleList([self.stem, self.stages[: self.resnet_stages]])
         with torch.no_grad():
             ours.load_state_dict(dict(zip(ours.state_dict(), theirs, strict=False)))

@@ -16,7 +16,8 @@ drawn = options.out / "drawn"
 if not drawn.exists():
     write_drawn(drawn)
 spec = {"base": "vii", "weights": None}
-train(spec, options.data, options.out, scratch=True, street=options.street, drawn=drawn, licence="CC-BY-NC-4.0")
+sources = {"street": options.street, "drawn": drawn, "hold_out": Path(__file__).with_name("held_out.txt")}
+train(spec, options.data, options.out, scratch=True, licence="CC-BY-NC-4.0", **sources)
 
 if options.ship:
     pipeline = Pipeline.from_pretrained(options.out)

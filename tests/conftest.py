@@ -5,7 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
-from tryon import Pipeline, write_drawn
+from tryon import Parser, Pipeline, write_drawn
 from tryon.data.figures import Top, draw_garment, draw_person
 
 RED, BLUE = (200, 40, 40), (30, 70, 190)
@@ -19,6 +19,21 @@ def seeded():
 @pytest.fixture(scope="session")
 def pipeline():
     return Pipeline.from_spec("vii")
+
+
+@pytest.fixture(scope="session")
+def quick():
+    return Parser.from_spec("vii")
+
+
+@pytest.fixture(scope="session")
+def pair_of_figures():
+    """Two drawn people in red whose arms overlap: the photo, and each one's visible labels. The first is in front."""
+    tops = Top(RED, RED, "plain", sleeve=0.9), Top((190, 30, 50), RED, "plain", sleeve=0.9)
+    first, second = (draw_person(top, np.random.default_rng(1000 + n), 512 - 64 * n) for n, top in enumerate(tops))
+    behind, hers = (np.pad(x, ((64, 0), (240, 0), (0, 0))[: x.ndim], "edge") for x in (second.pixels, second.labels))
+    front, labels = (np.pad(x, ((0, 0), (0, 192), (0, 0))[: x.ndim]) for x in (first.pixels, first.labels))
+    return np.where(labels[..., None] > 0, front, behind), [labels, hers * (labels == 0)]
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +67,7 @@ def drawn(tmp_path_factory):
 def tiny():
     """The real parts at toy size, with no weights and nothing to download."""
     pyramid = {"resnet_stages": 1, "context": [16, 16], "widths": [8, 8, 8]}
-    stage = {"steps": 4, "batch_size": 2, "backbone": None}
+    stage = {"steps": 4, "batch_size": 2, "pretrained": False}
     return {
         "base": "vii",
         "weights": None,
@@ -70,3 +85,13 @@ def real_data():
     if not root.is_dir():
         pytest.skip("needs real photos in ../shared/data/viton-hd-mini, which are not part of the project")
     return root
+
+
+@pytest.fixture(scope="session")
+def originals(real_data):
+    return real_data.parent / "viton-hd-originals"
+
+
+@pytest.fixture(scope="session")
+def ccp(real_data):
+    return real_data.parent / "ccp"

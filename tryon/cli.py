@@ -1,27 +1,22 @@
-"""The `tryon` command."""
+"""The `tryon` command's arguments."""
 
 import argparse
-import ctypes
-import os
-import platform
 import sys
 from collections.abc import Sequence
-from typing import Any
 
-import tryon
+from tryon import actions
 from tryon.errors import TryOnError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     try:
-        options.pop("command")(**options)
+        return options.pop("command")(**options) or 0
     except TryOnError as error:
         print(f"tryon: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -33,72 +28,79 @@ def _parser() -> argparse.ArgumentParser:
     method = argparse.ArgumentParser(add_help=False, parents=[hardware])
     method.add_argument("--spec", default="vii", help="a name, a YAML file or a trained folder (default: vii)")
 
-    run = commands.add_parser("run", parents=[method], help="dress a person in a garment")
+    finding = argparse.ArgumentParser(add_help=False)
+    finding.add_argument("--poser", help="a ViTPose model's hub id or folder, in place of our keypoints")
+    finding.add_argument("--scheme", help="what the ids of your parse maps or your model mean (default: cihp)")
+    labelling = argparse.ArgumentParser(add_help=False, parents=[finding])
+    labelling.add_argument("--labeller", help="pdrnet, cdgnet, or a model's hub id or folder, in place of our labels")
+    annotated = argparse.ArgumentParser(add_help=False)
+    annotated.add_argument("--person-index", type=int, default=0, help="who (default: 0, the most prominent)")
+    annotated.add_argument("--parse", help="your own parse map of the person photo")
+    annotated.add_argument("--keypoints", help="your own keypoints of it, as JSON")
+    annotated.add_argument("--densepose", help="your own DensePose of it")
+    testing = argparse.ArgumentParser(add_help=False, parents=[hardware, finding])
+    testing.add_argument("--flip", action="store_true", help="average with the mirrored picture's answer")
+    testing.add_argument("--scales", type=float, nargs="+", default=[1.0], help="average over these sizes")
+    models = "pdrnet, cdgnet, vii (the quick one), a spec, or a model's hub id or folder"
+
+    run = commands.add_parser("run", parents=[method, annotated, labelling], help="dress a person in a garment")
     run.add_argument("person", help="a photo that shows the face and shoulders from the front")
     run.add_argument("garment", help="a photo of a top on its own")
     run.add_argument("-o", "--out", required=True, help="the picture to write")
-    run.add_argument("--person-index", type=int, default=0, help="whom to dress (default: 0, the most prominent)")
     run.add_argument("--mask", help="a picture of the person photo's size, white where it is to be repainted")
-    run.set_defaults(command=_run)
+    run.add_argument("--garment-mask", help="your own mask of the garment photo, white on the garment")
+    run.set_defaults(command=actions.run)
+
+    parse = commands.add_parser(
+        "parse", parents=[testing, annotated], help="write a person's parse map or a view of her"
+    )
+    parse.add_argument("photo")
+    parse.add_argument("-o", "--out", required=True, help="the picture to write")
+    parse.add_argument("--model", default="pdrnet", help=f"{models} (default: pdrnet)")
+    parse.add_argument("--to", metavar="SCHEME", help="the parse map's scheme, such as lip (default: the model's)")
+    parse.add_argument("--show", metavar="NAME", help="in place of the map: p1 to p13, mask (the agnostic one), or all")
+    parse.add_argument("--category", default="upper", help="what --show takes off: upper (default), lower or dress")
+    parse.add_argument("--garment", help="a product photo, whose mask and landmarks --show all adds")
+    parse.add_argument("--keypoints-out", metavar="JSON", help="also write her keypoints, as OpenPose does")
+    parse.set_defaults(command=actions.parse)
+
+    prepare = commands.add_parser("prepare", parents=[method, labelling], help="turn plain photos into a VITON-HD tree")
+    prepare.add_argument("folder", help="holds people/ and garments/; photos of one name are a true pair")
+    prepare.add_argument("-o", "--out", help="a new folder (default: FOLDER/prepared)")
+    prepare.add_argument("--split", help="train or test (default: true pairs to train, the rest to test)")
+    prepare.set_defaults(command=actions.prepare)
+
+    score = commands.add_parser("evaluate-parser", parents=[testing], help="score a parser on a labelled data set")
+    score.add_argument("model", help=models)
+    score.add_argument("--data", required=True, help="a set in the layout of LIP, CIHP, ATR, Pascal-Person-Part or CCP")
+    score.add_argument("--split", default="val")
+    score.add_argument("--merge", metavar="TSV", help="each id's coarser class, or 'ignore'")
+    score.add_argument("--ids", metavar="LIST", help="score only these photos")
+    score.add_argument("--cropped", action="store_true", help="each photo is already one person's box, as in LIP")
+    score.set_defaults(command=actions.evaluate_parser)
 
     demo = commands.add_parser("demo", parents=[method], help="dress a drawn figure and show the stages")
     demo.add_argument("-o", "--out", default="demo.png", help="the picture to write (default: demo.png)")
-    demo.set_defaults(command=_demo)
+    demo.set_defaults(command=actions.demo)
 
     train = commands.add_parser("train", parents=[hardware], help="train a spec's parts; run it again to resume")
     train.add_argument("spec", help="a name, a YAML file or a trained folder")
-    train.add_argument("--data", required=True, help="a data set in VITON-HD's layout")
+    train.add_argument("--data", required=True, help="a set in VITON-HD's layout, or a parsing set for a parser")
     train.add_argument("--out", required=True, help="the folder for weights, checkpoints, pictures and logs")
     train.add_argument("--steps", type=int, help="steps for each stage (default: the spec's)")
     train.add_argument("--stages", nargs="+", metavar="PART", help="train only these parts")
     train.add_argument("--scratch", action="store_true", help="start afresh, not from the spec's weights")
     train.add_argument("--street", help="street photos in CCP's layout, for the parser and the masker")
     train.add_argument("--drawn", help="a set made by tryon draw, for the parser and the masker")
+    train.add_argument("--hold-out", metavar="LIST", help="ids to keep out of training and to validate on")
+    train.add_argument("--cache", help="where a frozen backbone's output is kept (default: in the output folder)")
     train.add_argument("--licence", help="recorded in the weights (default: that of the starting weights)")
     train.add_argument("--seed", type=int, default=0)
-    train.set_defaults(command=_train)
+    train.set_defaults(command=actions.train)
 
     draw = commands.add_parser("draw", help="write a data set of drawn figures in VITON-HD's layout")
     draw.add_argument("root", metavar="folder")
     draw.add_argument("--pairs", type=int, default=200, help="training pairs (default: 200)")
     draw.add_argument("--seed", type=int, default=0)
-    draw.set_defaults(command=_draw)
+    draw.set_defaults(command=actions.draw)
     return parser
-
-
-def _run(person: str, garment: str, out: str, person_index: int, mask: str | None, **method: str) -> None:
-    for source in filter(None, (person, garment, mask)):
-        if os.path.exists(out) and os.path.exists(source) and os.path.samefile(source, out):
-            raise TryOnError(f"The output {out} is one of the inputs. Choose another path.")
-    _pipeline(**method)(person, garment, person_index=person_index, mask=mask).save(out)
-
-
-def _demo(out: str, **method: str) -> None:
-    pipeline = _pipeline(**method)
-    from tryon.demo import demo_sheet
-    from tryon.images import save_image
-
-    save_image(demo_sheet(pipeline), out)
-    print(f"Saved {out}")
-
-
-def _pipeline(spec: str, device: str, precision: str) -> "tryon.Pipeline":
-    return tryon.Pipeline.from_spec(spec, device=device, precision=precision)
-
-
-def _train(**options: Any) -> None:
-    _keep_freed_memory()
-    tryon.train(**options)
-
-
-def _draw(**options: Any) -> None:
-    tryon.write_drawn(**options)
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc hands large tensors back to the system, and every training step faults their pages in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mmap_max, trim_threshold = -4, -1
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 2**31 - 1)

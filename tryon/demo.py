@@ -1,14 +1,15 @@
 """A try-on of drawn examples, with its stages."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from tryon.data.figures import Top, draw_garment, draw_person
+from tryon.pictures import CAPTION, add_panel
 from tryon.pipeline import Pipeline
 
 _OLD_TOP = Top(colour=(190, 60, 55), ink=(245, 240, 230), pattern="stripes", sleeve=0.9)
 _NEW_TOP = Top(colour=(30, 95, 150), ink=(255, 220, 90), pattern="text", sleeve=0.3)
-_PANEL, _CAPTION = (288, 384), 32
+_PANEL = (288, 384)
 
 
 def demo_sheet(pipeline: Pipeline) -> Image.Image:
@@ -18,12 +19,10 @@ def demo_sheet(pipeline: Pipeline) -> Image.Image:
     result = pipeline(person, garment)
     stages = list(result.stages.items())
     rows = [[("person", person), *stages[:3]], [("garment", garment), *stages[3:]]]
-    width, height = _PANEL[0], _PANEL[1] + _CAPTION
-    large = (2 * height - _CAPTION) * 3 // 4, 2 * height - _CAPTION
+    width, height = _PANEL[0], _PANEL[1] + CAPTION
+    large = (2 * height - CAPTION) * 3 // 4, 2 * height - CAPTION
     sheet = Image.new("RGB", (4 * width + large[0], 2 * height), "white")
     panels = [(*panel, (x * width, y * height), _PANEL) for y, row in enumerate(rows) for x, panel in enumerate(row)]
-    for caption, picture, (left, top), size in [*panels, ("result", result.image, (4 * width, 0), large)]:
-        sheet.paste(picture.resize(size, Image.Resampling.LANCZOS), (left, top + _CAPTION))
-        middle = left + size[0] / 2, top + _CAPTION / 2
-        ImageDraw.Draw(sheet).text(middle, caption, "black", ImageFont.load_default(18), "mm")
+    for caption, picture, corner, size in [*panels, ("result", result.image, (4 * width, 0), large)]:
+        add_panel(sheet, picture.resize(size, Image.Resampling.LANCZOS), caption, corner)
     return sheet

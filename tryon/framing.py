@@ -1,5 +1,6 @@
-"""The 3:4 windows through which the networks see a photo of any size or shape."""
+"""The windows through which the networks see a photo of any size or shape."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -30,6 +31,15 @@ class Frame:
         height = max(len(pixels), pixels.shape[1] * HEIGHT / WIDTH)
         return cls.of_height(pixels.shape[1] / 2, (len(pixels) - height) / 2, height)
 
+    @classmethod
+    def holding(cls, box: Sequence[float], size: tuple[int, int], margin: float) -> "Frame":
+        """The smallest frame shaped like `size` that holds a box, and that share of its height on every side."""
+        left, top, width, height = box
+        room = 2 * margin * height
+        zoom = max((width + room) / size[0], (height + room) / size[1])
+        across, down = (max(1, round(side * zoom)) for side in size)
+        return cls(int(left + (width - across) // 2), int(top + (height - down) // 2), across, down)
+
     def crop(self, pixels: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
         """What the frame shows, at (width, height)."""
         left, top = np.clip([self.left, self.top], 0, [pixels.shape[1] - 1, len(pixels) - 1])
@@ -41,16 +51,37 @@ class Frame:
         matrix = np.column_stack([np.diag(zoom), shift])
         return cv2.warpAffine(small, matrix, size, borderMode=cv2.BORDER_REPLICATE)
 
-    def on_photo(self, pixels: np.ndarray) -> np.ndarray:
+    def crop_ids(self, ids: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
+        """As `crop`, for values that must not be blended."""
+        rows, columns = self._places(size)
+        return ids[np.ix_(rows.astype(int).clip(0, len(ids) - 1), columns.astype(int).clip(0, ids.shape[1] - 1))]
+
+    def _places(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """Where the centres of a crop's rows and columns lie in the photo."""
+        rows, columns = ((np.arange(count) + 0.5) / count for count in size[::-1])
+        return self.top + rows * self.height, self.left + columns * self.width
+
+    def spread(self, crop: np.ndarray, shape: tuple[int, ...], interpolation: int = cv2.INTER_NEAREST) -> np.ndarray:
+        """The inverse of `crop`: a map of a photo of that shape, which is 0 outside the frame."""
+        zoom = np.array([self.width / crop.shape[1], self.height / len(crop)])
+        matrix = np.column_stack([np.diag(zoom), (self.left, self.top) + (zoom - 1) / 2])
+        return cv2.warpAffine(crop, matrix, (shape[1], shape[0]), flags=interpolation)
+
+    def on_photo(self, pixels: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
         """Which pixels of a crop come from the photo, and not from its repeated edge."""
-        x = self.left + (np.arange(WIDTH) + 0.5) * self.width / WIDTH
-        y = self.top + (np.arange(HEIGHT) + 0.5) * self.height / HEIGHT
+        y, x = self._places(size)
         return ((y > 0) & (y < len(pixels)))[:, None] & (x > 0) & (x < pixels.shape[1])
 
     def to_photo(self, points: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
         """Rows that start with x and y in a crop of that size, in the photo's pixels."""
         moved = points.astype(np.float64)
         moved[:, :2] = moved[:, :2] * (self.width / size[0], self.height / size[1]) + (self.left, self.top)
+        return moved
+
+    def to_crop(self, points: np.ndarray, size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
+        """The inverse of `to_photo`."""
+        moved = points.astype(np.float64)
+        moved[:, :2] = (moved[:, :2] - (self.left, self.top)) * (size[0] / self.width, size[1] / self.height)
         return moved
 
     def holds(self, points: np.ndarray) -> bool:
@@ -86,11 +117,18 @@ def _shrink(pixels: np.ndarray, scale: float) -> np.ndarray:
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
 
 
+def nose_of(keypoints: np.ndarray) -> np.ndarray:
+    """Where it is, or if it is missing, where it usually is."""
+    shoulders = keypoints[SHOULDERS, :2]
+    usual = shoulders.mean(0) - (0, 0.55 * np.linalg.norm(shoulders[0] - shoulders[1]))
+    return keypoints[Joint.NOSE, :2] if keypoints[Joint.NOSE, 2] else usual
+
+
 def frame_person(keypoints: np.ndarray) -> Frame:
-    """Head to thighs, in the proportions of VITON-HD's median photo. Needs the nose and shoulders."""
+    """Head to thighs, in the proportions of VITON-HD's median photo. Needs the shoulders."""
     shoulders, hips = keypoints[SHOULDERS, :2], keypoints[HIPS, :2]
     neck = centre = shoulders.mean(0)
-    height = (np.linalg.norm(shoulders[0] - shoulders[1]) + np.linalg.norm(keypoints[Joint.NOSE, :2] - neck)) / 0.444
+    height = (np.linalg.norm(shoulders[0] - shoulders[1]) + np.linalg.norm(nose_of(keypoints) - neck)) / 0.444
     if (keypoints[HIPS, 2] >= SEEN).all():
         height = 0.4 * height + 0.6 * np.linalg.norm(hips.mean(0) - neck) / 0.423
         centre = (neck + hips.mean(0)) / 2

@@ -3,7 +3,8 @@
 import io
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ _SAVE_OPTIONS: dict[str, dict[str, int]] = {
 }
 
 
-def describe(photo: Photo, role: str) -> str:
+def describe(photo: object, role: str) -> str:
     """How an error message refers to a photo."""
     path = photo if isinstance(photo, str | os.PathLike) else getattr(photo, "filename", "")
     return f"the {role} {path}".rstrip()
@@ -37,13 +38,23 @@ def read_photo(photo: Photo, role: str = "photo") -> np.ndarray:
         photo = _from_array(photo, name)
     if not isinstance(photo, str | os.PathLike | Image.Image):
         raise TryOnError(f"Cannot use a {type(photo).__name__} as {name}. Pass a path, PIL image, array or tensor.")
+    with opened(photo, name) as image:
+        return _pixels(image)
+
+
+@contextmanager
+def opened(photo: PathLike | Image.Image, name: str) -> Iterator[Image.Image]:
+    """The upright picture. Whatever goes wrong with decoding it, in the block too, is reported by its name."""
     try:
-        if isinstance(photo, Image.Image):
-            return _pixels(photo, name)
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            opened = Image.open(photo)
-        with opened:
-            return _pixels(opened, name)
+            source = nullcontext(photo) if isinstance(photo, Image.Image) else Image.open(photo)
+        with source as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise _too_large(name)
+            if not image.width or not image.height:
+                raise TryOnError(f"Cannot use {name}: it has no pixels.")
+            image.load()
+            yield ImageOps.exif_transpose(image) if image.getexif() else image
     except Image.DecompressionBombError as error:
         raise _too_large(name) from error
     except Image.UnidentifiedImageError as error:
@@ -57,15 +68,8 @@ def _too_large(name: str) -> TryOnError:
     return TryOnError(f"Cannot use {name}: it has over {MAX_PIXELS // 10**6} megapixels. Scale it down.")
 
 
-def _pixels(image: Image.Image, name: str) -> np.ndarray:
-    if image.width * image.height > MAX_PIXELS:
-        raise _too_large(name)
-    if not image.width or not image.height:
-        raise TryOnError(f"Cannot use {name}: it has no pixels.")
+def _pixels(image: Image.Image) -> np.ndarray:
     profile = image.info.get("icc_profile")
-    image.load()
-    if image.getexif():
-        image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     mode = "RGBA" if image.has_transparency_data else "RGB"

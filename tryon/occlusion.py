@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -43,8 +45,19 @@ def settle(logits: Tensor, chances: Tensor, labels: Tensor, body: Body) -> Settl
     in_front = chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True)
     in_front = soften(in_front)
     garment = soften(torch.minimum(garment, 1 - torch.maximum(in_front, hands(labels, body))))
+    garment = garment * _without_crumbs(garment, body)
     regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
     return Settled(one_hot(regions), garment, uncovered)
+
+
+def _without_crumbs(garment: Tensor, body: Body) -> Tensor:
+    """0 around small islands of cloth below the chest: a hand or a bangle that the parser took for a cuff."""
+    keep = []
+    for share, chest in zip(garment[:, 0], body.shoulders.lerp(body.hips, 0.4)[..., 1].mean(1).tolist(), strict=True):
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats((share > 0.3).byte().cpu().numpy())
+        areas = stats[:, cv2.CC_STAT_AREA]
+        keep.append(((areas > 0.03 * areas[1:].sum()) | (stats[:, cv2.CC_STAT_TOP] < chest)).take(pieces))
+    return torch.from_numpy(np.stack(keep))[:, None].to(garment.device)
 
 
 def _straps(predicted: Tensor, labels: Tensor, body: Body) -> Tensor:

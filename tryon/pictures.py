@@ -2,11 +2,13 @@
 
 import cv2
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
 from parsers.keypoints import SEEN
 from tryon.images import to_pixels, to_tensor
+
+CAPTION = 32  # the height of a panel's
 
 
 def with_keypoints(images: Tensor, keypoints: Tensor) -> Tensor:
@@ -23,3 +25,9 @@ def contact_sheet(columns: list[Tensor], rows: int = 8) -> Image.Image:
     """The first samples of (B, 1 or 3, H, W) batches, one sample a row."""
     wide = torch.cat([column[:rows].float().expand(-1, 3, -1, -1) for column in columns], 3)
     return Image.fromarray(to_pixels(torch.cat(list(wide), 1)))
+
+
+def add_panel(sheet: Image.Image, picture: Image.Image, caption: str, corner: tuple[int, int]) -> None:
+    sheet.paste(picture, (corner[0], corner[1] + CAPTION))
+    middle = corner[0] + picture.width / 2, corner[1] + CAPTION / 2
+    ImageDraw.Draw(sheet).text(middle, caption, "black", ImageFont.load_default(18), "mm")

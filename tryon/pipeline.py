@@ -1,21 +1,27 @@
 """The public face of a try-on method."""
 
 import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
+from parsers.schemes import Scheme
 from tryon import vii
+from tryon.adapters import LabellerSource, PoserSource, load_labeller, load_poser
+from tryon.annotations.given import Given, read_mask
+from tryon.annotations.keypoints import Keypoints
 from tryon.errors import TryOnError
 from tryon.files import PathLike
 from tryon.garment import Garment, analyse_garment
-from tryon.images import Photo, describe, read_photo
-from tryon.person import Person, analyse_person
-from tryon.registry import PARTS, build
+from tryon.images import Photo, describe, over_white, read_photo
+from tryon.parser import Parser
+from tryon.person import Person, analyse_person, require_index
+from tryon.registry import ROLES, build, naming_needs
 from tryon.result import Result, Stopwatch
 from tryon.runtime import Runtime
+from tryon.sighting import Finder
 from tryon.spec import Spec, SpecSource, load_spec, save_spec
 from tryon.weights import Part, load_part, save_part, weights_folder
 
@@ -24,10 +30,22 @@ class Pipeline:
     """Dresses the person of one photo in the garment of another."""
 
     def __init__(
-        self, spec: Spec, parts: dict[str, Part], device: str | torch.device = "auto", precision: str = "auto"
+        self,
+        spec: Spec,
+        parts: dict[str, Part],
+        device: str | torch.device = "auto",
+        precision: str = "auto",
+        labeller: LabellerSource | None = None,
+        poser: PoserSource | None = None,
+        scheme: str | Scheme | None = None,
     ) -> None:
         self._spec, self.parts, self.runtime = spec, parts, Runtime.choose(device, precision)
         self._networks = {role: self.runtime.for_inference(part.module) for role, part in parts.items()}
+        self.parser = Parser(
+            Finder(self._networks["parser"], self.runtime),
+            None if labeller is None else load_labeller(labeller, scheme, self.runtime),
+            None if poser is None else load_poser(poser, self.runtime),
+        )
 
     @classmethod
     def from_spec(
@@ -38,19 +56,25 @@ class Pipeline:
         allow_untrained: bool = False,
         device: str | torch.device = "auto",
         precision: str = "auto",
+        labeller: LabellerSource | None = None,
+        poser: PoserSource | None = None,
+        scheme: str | Scheme | None = None,
         **overrides: Any,
     ) -> "Pipeline":
         """From a spec's name, a YAML file, a saved pipeline's folder or a mapping; `overrides` replace its keys.
 
         `pretrained=False` gives random weights, and `allow_untrained=True` loads random weights that were saved.
+        A `labeller` (whose ids are of `scheme`) or a `poser` replaces our own labels or keypoints.
         """
         settings = load_spec(spec, **overrides)
+        if settings["type"] == "parsing":
+            raise TryOnError(f"{spec} is a parser, which dresses nobody. Use it with tryon.Parser, or as a labeller.")
         if pretrained:
             folder = weights_folder(settings.get("weights"))
-            parts = {role: load_part(role, settings, folder, allow_untrained) for role in PARTS}
+            parts = {role: load_part(role, settings, folder, allow_untrained) for role in ROLES["vii"]}
         else:
-            parts = {role: Part(build(role, settings[role]).eval()) for role in PARTS}
-        return cls(settings, parts, device, precision)
+            parts = {role: Part(build(role, settings).eval()) for role in ROLES["vii"]}
+        return cls(settings, parts, device, precision, labeller, poser, scheme)
 
     @classmethod
     def from_pretrained(cls, source: PathLike, **options: Any) -> "Pipeline":
@@ -70,13 +94,34 @@ class Pipeline:
         return copy.deepcopy(self._spec)
 
     @torch.inference_mode()
-    def prepare_person(self, photo: Photo, person_index: int = 0) -> Person:
-        """Analyse a photo once. People are numbered from 0 by the size of their faces."""
-        return analyse_person(photo, self._networks["parser"], self.runtime, person_index)
+    def prepare_person(
+        self,
+        photo: Photo,
+        person_index: int = 0,
+        *,
+        parse: Photo | None = None,
+        scheme: str | Scheme = "cihp",
+        keypoints: Keypoints | None = None,
+        densepose: Photo | None = None,
+    ) -> Person:
+        """Analyse a photo once. People are numbered from 0 by the size of their faces. Annotations override ours."""
+        require_index(person_index)
+        name, pixels, parser = (
+            describe(photo, "person photo"),
+            over_white(read_photo(photo, "person photo")),
+            self.parser,
+        )
+        given = Given.read(pixels, person_index, parse, scheme, keypoints, densepose)
+        if parser.labeller or parser.poser:
+            found = parser.completed(pixels, name, person_index, given)
+            given = replace(given, labels=found.labels, scheme=found.scheme) if parser.labeller else given
+            given = replace(given, keypoints=found.keypoints) if parser.poser else given
+        return analyse_person(pixels, name, parser.finder, person_index, given)
 
     @torch.inference_mode()
-    def prepare_garment(self, photo: Photo) -> Garment:
-        return analyse_garment(photo, self._networks["masker"], self._networks["parser"], self.runtime)
+    def prepare_garment(self, photo: Photo, *, mask: Photo | None = None) -> Garment:
+        """Analyse a product photo once. A `mask`, white on the garment, overrides ours."""
+        return analyse_garment(photo, self._networks["masker"], self.parser.finder, mask)
 
     @torch.inference_mode()
     def __call__(
@@ -105,17 +150,8 @@ class Pipeline:
         clock.lap("garment")
         if {person.image.device, garment.image.device} != {self.runtime.device}:
             raise TryOnError("The person or garment was prepared on another device. Prepare it with this pipeline.")
-        repaint = None if mask is None else _read_mask(mask, person)
-        return vii.dress(person, garment, repaint, self._networks, self.runtime, clock)
-
-
-def _read_mask(mask: Photo, person: Person) -> np.ndarray:
-    pixels, (height, width) = read_photo(mask, "mask"), person.pixels.shape[:2]
-    if pixels.shape[:2] != (height, width):
-        raise TryOnError(
-            f"Cannot use {describe(mask, 'mask')}: it must have the person photo's size, {width} x {height}."
-        )
-    repaint = pixels.min(2) > 127
-    if not repaint.any():
-        raise TryOnError(f"Cannot use {describe(mask, 'mask')}: nothing in it is white. Paint white what is to change.")
-    return repaint
+        repaint = None if mask is None else read_mask(mask, person.pixels)
+        with naming_needs():
+            return vii.dress(
+                person, garment, repaint, self._spec["representation"], self._networks, self.runtime, clock
+            )

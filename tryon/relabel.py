@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
+from parsers.keypoints import HIPS, SEEN, SHOULDERS
 from parsers.labels import ARMS, Label
+from parsers.schemes import Part, nearest
 
 _REACH = 6  # pixels from the top within which colour may overrule the parser
 _BINS = 12**3
@@ -42,10 +44,25 @@ def _colour_bins(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ).astype(np.intp)
 
 
+def without_doubtful_bags(labels: np.ndarray, odds_against: np.ndarray, above_waist: np.ndarray) -> np.ndarray:
+    """On her chest or arms, what is only just a bag is more often a shirt under a jacket."""
+    return np.where(above_waist & (labels == Label.ACCESSORY) & (odds_against < 2), np.uint8(Label.UPPER), labels)
+
+
 def without_strays(labels: np.ndarray, on_body: np.ndarray) -> np.ndarray:
     """A piece of "top" that touches neither torso nor arms is a skirt's flounce or a bag, and must be left alone."""
     _, pieces = cv2.connectedComponents((labels == Label.UPPER).astype(np.uint8))
     return np.where(np.isin(pieces, [0, *np.unique(pieces[on_body])]), labels, np.uint8(Label.ACCESSORY))
+
+
+def without_outgrowths(labels: np.ndarray, near_body: np.ndarray) -> np.ndarray:
+    """A lump of "top" that hangs by a thread and lies mostly away from her bones is something behind her."""
+    top = labels == Label.UPPER
+    count, lumps = cv2.connectedComponents(cv2.erode(top.astype(np.uint8), np.ones((9, 9), np.uint8)))
+    apart = np.bincount(lumps[near_body], minlength=count) < 0.3 * np.bincount(lumps.ravel())
+    if not apart[1:].any() or apart[1:].all():
+        return labels
+    return np.where(top & apart[nearest(lumps, lumps > 0)], np.uint8(Label.ACCESSORY), labels)
 
 
 def without_prints(labels: np.ndarray) -> np.ndarray:
@@ -55,3 +72,12 @@ def without_prints(labels: np.ndarray) -> np.ndarray:
     real[islands[np.isin(labels, (Label.BACKGROUND, *ARMS))]] = True
     real[islands[[0, -1]]] = real[islands[:, [0, -1]]] = True
     return np.where(real[islands], labels, np.uint8(Label.UPPER))
+
+
+def split_dress(parts: np.ndarray, keypoints: np.ndarray) -> np.ndarray:
+    """Below her waist a dress counts as a skirt, so that a top replaces only its bodice."""
+    if (keypoints[HIPS, 2] < SEEN).any():
+        return parts
+    waist = 0.85 * keypoints[HIPS, 1].mean() + 0.15 * keypoints[SHOULDERS, 1].mean()
+    below = np.arange(len(parts))[:, None] > waist
+    return np.where(below & np.isin(parts, (Part.dress, Part.jumpsuit)), np.uint8(Part.skirt), parts)

@@ -10,16 +10,16 @@ from typing import Any
 
 import yaml
 
+from parsers.representations import DEFAULT, REPRESENTATIONS
 from tryon.errors import TryOnError, require_known
 from tryon.files import PathLike, atomic
-from tryon.registry import PARTS
+from tryon.registry import PARTS, ROLES
 
 Spec = dict[str, Any]
 SpecSource = PathLike | Mapping[str, Any]
 
 VERSION = 1
 SPEC_FILE = "spec.yaml"
-TYPES = ("vii",)
 NAMED = Path(__file__).parent / "specs"
 SHIPPED = Path(__file__).parent / "pretrained"
 _STAGE_NUMBERS = {"steps": int, "batch_size": int, "learning_rate": float}
@@ -96,16 +96,25 @@ def _merge(base: Spec, changes: Mapping[str, Any]) -> Spec:
 def _check(spec: Spec) -> None:
     if spec.setdefault("version", VERSION) != VERSION:
         raise TryOnError(f"The spec has version {spec['version']!r} but this release reads {VERSION}. Upgrade tryon.")
-    for key in spec:
-        require_known("spec key", key, ["version", "type", "weights", *PARTS, "training", "base"])
     spec["type"] = str(spec.get("type")).lower()
-    require_known("pipeline type", spec["type"], TYPES)
-    for role, choices in PARTS.items():
-        require_known(role, _mapping(spec.get(role), role).get("name"), choices)
+    roles = ROLES.get(spec["type"], tuple(PARTS))
+    dressing = ["representation"] * (spec["type"] != "parsing")
+    for key in spec:
+        require_known("spec key", key, ["version", "type", "weights", *dressing, *roles, "training", "base"])
+    require_known("pipeline type", spec["type"], ROLES)
+    if dressing:
+        names = spec.get("representation") or DEFAULT
+        spec["representation"] = [str(name).lower() for name in (names if isinstance(names, list | tuple) else [names])]
+        for name in spec["representation"]:
+            require_known("representation", name, REPRESENTATIONS)
+    for role in roles:
+        require_known(role, _mapping(spec.get(role), role).get("name"), PARTS[role])
     for role, stage in _mapping(spec.setdefault("training", {}), "training").items():
-        require_known("training stage", role, PARTS)
+        require_known("training stage", role, roles)
         for key in _mapping(stage, f"training.{role}"):
-            require_known(f"key of training.{role}", key, [*_STAGE_NUMBERS, "backbone", "losses"])
+            require_known(f"key of training.{role}", key, [*_STAGE_NUMBERS, "pretrained", "views", "losses"])
+        if stage.get("views") is not None:
+            stage["views"] = _positive(stage["views"], int, f"training.{role}.views")
         for key, kind in _STAGE_NUMBERS.items():
             stage[key] = _positive(stage.get(key), kind, f"training.{role}.{key}")
         for name, weight in _mapping(stage.get("losses"), f"training.{role}.losses").items():

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 from PIL import Image
@@ -11,9 +12,9 @@ from torch.nn import functional as F
 from generators.composite import Cutouts, composite
 from generators.layered import layer_shares
 from generators.layout import soften
-from parsers.agnostic import POSE_CHANNELS, agnostic_mask, hidden_straps, representation
-from parsers.body import Body
+from parsers.agnostic import hidden_straps, old_top
 from parsers.labels import Label, colourise
+from parsers.representations import Subject, represent
 from tryon.framing import HEIGHT, WIDTH
 from tryon.garment import Garment
 from tryon.images import to_tensor
@@ -23,6 +24,7 @@ from tryon.pictures import with_keypoints
 from tryon.regions import colourise_regions
 from tryon.result import Result, Stopwatch
 from tryon.runtime import Runtime
+from tryon.scenery import scenery_behind
 from warping.dual_path import Fit
 from warping.sampling import choose, sample
 
@@ -34,18 +36,19 @@ def dress(
     person: Person,
     garment: Garment,
     mask: np.ndarray | None,
+    representation: list[str],
     parts: dict[str, nn.Module],
     runtime: Runtime,
     clock: Stopwatch,
 ) -> Result:
     """`mask`, of the photo's size, replaces the agnostic mask and bounds the change."""
-    body = Body.from_keypoints(person.keypoints)
-    if mask is None:
-        hole = torch.maximum(agnostic_mask(person.labels), hidden_straps(person.labels, body))
-    else:
+    if mask is not None:
         hole = (to_tensor([person.frame.crop(mask.astype(np.uint8) * 255)], runtime.device) > 0).float()
         person = _as_old_top(person, hole)
-    agnostic = representation(person.labels, body)
+    subject = Subject(person.image, person.labels, person.keypoints, person.densepose)
+    body, agnostic = subject.body, represent(representation, subject)
+    if mask is None:
+        hole = torch.maximum(old_top(person.labels), hidden_straps(person.labels, body))
     with runtime.autocast():
         fit = parts["warper"](agnostic, body.skeleton(HEIGHT, WIDTH), garment.image, garment.mask)
     warp = F.interpolate(
@@ -59,16 +62,21 @@ def dress(
     clock.lap("warp")
 
     with runtime.autocast():
-        layers = parts["generator"](person.image, hole, settled.layout, agnostic[:, -POSE_CHANNELS:], warped)
+        layers = parts["generator"](person.image, hole, settled.layout, subject.pose, warped)
     layers = layers._replace(light=soften(layers.light))  # enlarged, its pixel-sized speckle would look like stains
     clock.lap("synthesis")
 
     photo, frame = torch.tensor(person.pixels, device=runtime.device), person.frame
     cutouts = Cutouts(soften(hole), settled.garment, layer_shares(settled.uncovered))
-    composite(photo, (frame.left, frame.top, frame.width, frame.height), cutouts, layers, warp, texture)
+    scenery = scenery_behind(person, hole, settled.uncovered)
+    composite(photo, (frame.left, frame.top, frame.width, frame.height), cutouts, layers, warp, texture, scenery)
     pixels = photo.cpu().numpy()
     if mask is not None:
         np.copyto(pixels, person.pixels, where=~mask[..., None])
+    elif person.others.any():
+        cv2.copyTo(
+            person.pixels, frame.spread(person.others * np.uint8(255), pixels.shape, cv2.INTER_LINEAR) // 128, pixels
+        )
     image = Image.fromarray(pixels)
     clock.lap("composite")
 

@@ -13,7 +13,7 @@ from torch import nn
 
 from tryon.errors import TryOnError
 from tryon.files import PathLike, atomic
-from tryon.registry import build
+from tryon.registry import build, shaping_options
 from tryon.spec import SHIPPED, SPEC_FILE, Spec
 
 VERSION = 1
@@ -34,6 +34,11 @@ class Part:
     history: History = field(default_factory=History)
 
 
+def is_hub_id(source: str) -> bool:
+    looks_like_one = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) and not source.endswith((".yaml", ".yml"))
+    return bool(looks_like_one) and not os.path.exists(source)
+
+
 def weights_folder(source: PathLike | None) -> Path:
     """The folder behind a spec's `weights`: a shipped set's name, a path or a hub id."""
     if not isinstance(source, str | os.PathLike):
@@ -42,12 +47,16 @@ def weights_folder(source: PathLike | None) -> Path:
         return SHIPPED / source
     if Path(source).is_dir():
         return Path(source)
-    if not isinstance(source, str) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
+    if not isinstance(source, str) or not is_hub_id(source):
         raise TryOnError(f"No weights at {source}: there is no such folder. Pass a folder or a hub id (owner/name).")
     import huggingface_hub
 
     try:
-        return Path(huggingface_hub.snapshot_download(source, allow_patterns=[SPEC_FILE, "*.safetensors"]))
+        return Path(
+            huggingface_hub.snapshot_download(
+                source, allow_patterns=[SPEC_FILE, "*.safetensors", "*config.json", "*.index.json"]
+            )
+        )
     except Exception as error:  # the hub's client raises those of its HTTP library too
         cause = type(error).__name__
         raise TryOnError(f"No weights at {source}: it is not a folder, and the hub gave {cause}. Check it.") from error
@@ -62,14 +71,14 @@ def save_part(part: Part, role: str, spec: Spec, folder: Path) -> None:
     tensors = {key: (value.half() if value.is_floating_point() else value).contiguous() for key, value in state.items()}
     if not all(value.isfinite().all() for value in tensors.values()):
         raise TryOnError(f"The {role}'s weights are not finite in half precision. Train with a lower learning rate.")
-    header = {"version": VERSION, "role": role, "part": spec[role], "history": asdict(part.history)}
+    header = {"version": VERSION, "role": role, "part": shaping_options(role, spec), "history": asdict(part.history)}
     with atomic(part_file(folder, role)) as temporary:
         temporary.write_bytes(save(tensors, {"tryon": json.dumps(header)}))
 
 
 def load_part(role: str, spec: Spec, folder: Path, allow_untrained: bool = False) -> Part:
     """The spec's part with the folder's weights, which must match it in every option and tensor."""
-    module, path = build(role, spec[role]), part_file(folder, role)
+    module, path = build(role, spec), part_file(folder, role)
     if not path.is_file():
         raise TryOnError(f"The {role}'s weights are missing: there is no {path}. Restore it, or run tryon train.")
     try:
@@ -77,10 +86,10 @@ def load_part(role: str, spec: Spec, folder: Path, allow_untrained: bool = False
             header: dict[str, Any] = json.loads((file.metadata() or {})["tryon"])
             if header["version"] != VERSION:
                 raise TryOnError(f"{path} has version {header['version']}, not {VERSION}. Upgrade tryon.")
-            if (header["role"], header["part"]) != (role, spec[role]):
+            if (header["role"], header["part"]) != (role, shaping_options(role, spec)):
                 raise TryOnError(
                     f"{path} holds the {header['role']} {header['part']}, but the spec asks for the {role} "
-                    f"{spec[role]}. Use matching weights, or train this part with tryon train --scratch."
+                    f"{shaping_options(role, spec)}. Use matching weights, or run tryon train --scratch."
                 )
             history = History(**header["history"])
             module.load_state_dict({key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118

@@ -3,10 +3,11 @@ import pytest
 import torch
 from scipy import ndimage
 
-from parsers.agnostic import agnostic_mask, grow, hands, representation
+from parsers.agnostic import agnostic_mask, grow, hands, old_top
 from parsers.body import Body
 from parsers.keypoints import FINGERTIPS, WRISTS
 from parsers.labels import Label
+from parsers.representations import DEFAULT, Subject, represent
 from tryon.data.figures import Top, draw_person
 
 
@@ -24,14 +25,14 @@ def test_growing_agrees_with_scipy(pixels):
 
 def test_one_means_repaint_and_covers_the_old_top_but_not_the_head():
     labels, _ = parsed(0.9)
-    mask = agnostic_mask(labels)
+    mask = old_top(labels)
     assert mask[labels == Label.UPPER].all()
     assert not mask[(labels == Label.FACE) | (labels == Label.HAIR)].any()
 
 
 def test_the_representation_hides_the_old_neckline_and_cuffs():
     old = [parsed(0.3, neckline=0.06), parsed(0.8, neckline=0.3)]
-    a, b = (representation(labels, Body.from_keypoints(keypoints)) for labels, keypoints in old)
+    a, b = (represent(DEFAULT, Subject(None, labels, keypoints)) for labels, keypoints in old)
     outline = 4
     assert (a - b)[:, outline].abs().mean() < 0.02
     a[:, outline] = b[:, outline]
@@ -51,3 +52,24 @@ def test_unseen_wrists_hang_below_the_elbows():
     body = Body.from_keypoints(keypoints)
     assert (body.wrists[..., 1] > body.elbows[..., 1] + 30).all()
     assert body.bones_seen.tolist() == [[True, True, False, False]]
+
+
+@pytest.mark.parametrize("category", ["upper", "lower", "dress"])
+def test_the_agnostic_mask_is_the_same_for_a_vest_and_a_jumper(category):
+    vest, jumper = (agnostic_mask(*parsed(*cut), category) for cut in [(0, 0.3), (0.9, 0.06)])
+    assert (vest != jumper).sum() < 0.03 * vest.sum()
+
+
+@pytest.mark.parametrize(
+    ("category", "covered"), [("upper", [Label.UPPER]), ("lower", [Label.LOWER]), ("dress", [Label.UPPER, Label.LOWER])]
+)
+def test_the_agnostic_mask_takes_the_garment_and_keeps_head_hands_and_bags(category, covered):
+    labels, keypoints = parsed(0.5)
+    labels[..., 150:170, 85:105] = Label.ACCESSORY
+    labels[..., 120:140, :70], labels[..., 120:140, :10] = covered[0], 0  # a flounce, far past the body
+    mask = agnostic_mask(labels, keypoints, category)
+    assert mask[np.isin(labels, covered)].all()
+    assert not mask[np.isin(labels, (Label.FACE, Label.HAIR, Label.ACCESSORY))].any()
+    assert not any(mask[0, 0, y, x] for x, y in keypoints[0, FINGERTIPS, :2].long())
+    assert mask[..., 116:144, 10:30].all()
+    assert mask.mean() < 0.65

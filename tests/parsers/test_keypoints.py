@@ -10,7 +10,7 @@ def test_minimising_the_loss_gives_heat_maps_that_decode_to_the_keypoints():
     optimiser = torch.optim.Adam([heat], 0.3)
     for _ in range(300):
         optimiser.zero_grad()
-        heat_map_loss(heat, truth, torch.ones(1, 6), torch.zeros(1)).backward()
+        heat_map_loss(heat, truth, torch.ones(1, 6), torch.zeros(1, 6)).backward()
         optimiser.step()
     found = decode(heat.detach())
     assert (found - truth)[0, :-1].abs().max() < 0.2
@@ -21,7 +21,7 @@ def test_a_rough_keypoint_accepts_any_answer_within_its_slack():
     heat = torch.full((1, 1, 16, 12), -20.0)
     heat[0, 0, 5, 5] = 20  # the cell whose centre is (22, 22)
     near, far = (
-        heat_map_loss(heat, torch.tensor([[[x, 22.0, 1]]]), torch.ones(1, 1), torch.tensor([8.0])) for x in (28, 40)
+        heat_map_loss(heat, torch.tensor([[[x, 22.0, 1]]]), torch.ones(1, 1), torch.tensor([[8.0]])) for x in (28, 40)
     )
     assert near < 1e-4 < 5 < far
 

@@ -1,12 +1,14 @@
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 
-from parsers.labels import Label, Partial, from_cihp, mirror_labels, partial_cross_entropy, to_cihp
+from parsers.labels import SCHEME, Label, Partial, from_scheme, mirror_labels, partial_cross_entropy
+from parsers.schemes import SCHEMES, convert
 
 
 def test_cihp_ids_mean_what_the_data_set_says():
-    ids = torch.tensor([0, 1, 2, 5, 7, 9, 10, 12, 13, 14, 15, 17, 255])
+    ids = np.array([0, 1, 2, 5, 7, 9, 10, 12, 13, 14, 15, 17, 255])
     names = [
         "BACKGROUND",
         "HAIR",
@@ -21,15 +23,17 @@ def test_cihp_ids_mean_what_the_data_set_says():
         "RIGHT_ARM",
         "LEGS",
     ]
-    assert from_cihp(ids).tolist() == [*(Label[name] for name in names), Partial.UNKNOWN]
+    assert from_scheme(ids, SCHEMES["cihp"]).tolist() == [*(Label[name] for name in names), Partial.UNKNOWN]
 
 
 def test_labels_survive_cihp():
-    assert from_cihp(to_cihp(torch.arange(len(Label)))).tolist() == list(Label)
+    labels = np.array([label for label in Label if label not in (Label.LEGS, Label.ACCESSORY)])
+    assert from_scheme(convert(labels, SCHEME, SCHEMES["cihp"]), SCHEMES["cihp"]).tolist() == labels.tolist()
+    assert SCHEME.names == [label.name.lower() for label in Label]
 
 
 def test_a_mirror_swaps_only_the_arms():
-    labels = torch.tensor([Label.LEFT_ARM, Label.UPPER, Label.RIGHT_ARM, Partial.SKIN])
+    labels = np.array([Label.LEFT_ARM, Label.UPPER, Label.RIGHT_ARM, Partial.SKIN])
     assert mirror_labels(labels).tolist() == [Label.RIGHT_ARM, Label.UPPER, Label.LEFT_ARM, Partial.SKIN]
 
 

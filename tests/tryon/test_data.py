@@ -1,15 +1,13 @@
-import json
 import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from parsers.keypoints import SHOULDERS, Joint
+from parsers.keypoints import ANKLES, KNEES, SHOULDERS, Joint
 from parsers.labels import Label, Partial
 from tryon import TryOnError, write_drawn
 from tryon.data.disguise import disguise
-from tryon.data.openpose import read_keypoints
 from tryon.data.street import StreetPhotos
 from tryon.data.viton_hd import VitonHD
 
@@ -39,16 +37,6 @@ def test_drawing_is_repeatable_and_never_overwrites(drawn, tmp_path):
         write_drawn(tmp_path)
 
 
-@pytest.mark.parametrize(("count", "left_hip", "right_eye"), [(18, 11, 14), (25, 12, 15)])
-def test_both_openpose_orders(tmp_path, count, left_hip, right_eye):
-    rows = np.random.default_rng(count).uniform(0.5, 1, (count, 3)).astype(np.float32)
-    people = [{"pose_keypoints_2d": (share * rows).ravel().tolist()} for share in (0.5, 1)]
-    (tmp_path / "k.json").write_text(json.dumps({"people": people}), encoding="utf-8-sig")
-    found = read_keypoints(tmp_path / "k.json")
-    np.testing.assert_array_equal(found[[Joint.NECK, Joint.LEFT_HIP, Joint.RIGHT_EYE]], rows[[1, left_hip, right_eye]])
-    assert not found[Joint.RIGHT_KNUCKLE :].any()
-
-
 def test_validation_ids_as_windows_saves_them(copy):
     (copy / "validation_ids.txt").write_bytes(b"\xef\xbb\xbfdrawn00003_00\r\n\r\ndrawn00005_00.jpg \r\n")
     data = VitonHD(copy)
@@ -63,30 +51,33 @@ def test_missing_files_are_named_before_training(copy):
         VitonHD(copy)
 
 
-def test_a_label_map_of_colours_is_not_read_as_ids(copy):
-    path = copy / "train/image-parse-v3/drawn00002_00.png"
-    for mode in "RGB", "L":
-        Image.open(path).convert(mode).save(path)
-        with pytest.raises(TryOnError, match="drawn00002_00"):
-            VitonHD(copy).person("drawn00002_00")
+def test_a_label_map_of_colours_is_read_and_one_turned_grey_is_refused(copy):
+    path, expected = copy / "train/image-parse-v3/drawn00002_00.png", VitonHD(copy).person("drawn00002_00").labels
+    Image.open(path).convert("RGB").save(path)
+    np.testing.assert_array_equal(VitonHD(copy).person("drawn00002_00").labels, expected)
+    Image.open(path).convert("L").save(path)
+    with pytest.raises(TryOnError, match="drawn00002_00"):
+        VitonHD(copy).person("drawn00002_00")
 
 
 def test_street_photos(tmp_path):
     ids = np.zeros((576, 384), np.uint8)
     ids[40:90, 170:210], ids[90:300, 140:240], ids[300:540, 150:230], ids[280:300, 120:140] = 1, 2, 3, 1
+    ids[300:540, 185:195], ids[520:540, 150:185], ids[520:540, 195:230] = 0, 4, 4
     for folder, name in ("train_images", "a.jpg"), ("train_segmentations", "a.png"):
         (tmp_path / folder).mkdir()
         Image.fromarray(ids).save(tmp_path / folder / name)
     (tmp_path / "train_id.txt").write_text("a\n")
-    (tmp_path / "labels.txt").write_text("null\nskin\nt-shirt\njeans\n")
+    (tmp_path / "labels.txt").write_text("null\nskin\nt-shirt\njeans\nboots\n")
     person = StreetPhotos(tmp_path).person("a")
-    assert person.labels[[60, 200, 400, 290], [190, 190, 190, 130]].tolist() == [
+    assert person.labels[[60, 200, 400, 290], [190, 190, 170, 130]].tolist() == [
         Label.FACE,
         Label.UPPER,
         Label.LOWER,
         Partial.SKIN,
     ]
     assert all(ids[y, x] == 2 for x, y in person.keypoints[SHOULDERS, :2].astype(int))
+    np.testing.assert_allclose(person.keypoints[KNEES + ANKLES, 0], [167, 212] * 2, atol=1)
 
 
 def test_a_disguise_changes_the_top_and_spares_the_head(figure):

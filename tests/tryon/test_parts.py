@@ -3,9 +3,10 @@
 import pytest
 import torch
 
-from parsers.agnostic import CHANNELS, POSE_CHANNELS
+from parsers.agnostic import POSE_CHANNELS
+from parsers.representations import DEFAULT, channels
 from tryon import TryOnError
-from tryon.registry import PARTS
+from tryon.registry import ROLES
 from tryon.runtime import Runtime
 from warping.skeleton import ON_FLAT_GARMENT
 
@@ -17,7 +18,7 @@ def inputs(role):
     return {
         "parser": [maps(3)],
         "masker": [maps(3)],
-        "warper": [maps(CHANNELS, 2), 0.7 * torch.tensor([ON_FLAT_GARMENT] * 2), maps(3), maps(1)],
+        "warper": [maps(channels(DEFAULT), 2), 0.7 * torch.tensor([ON_FLAT_GARMENT] * 2), maps(3), maps(1)],
         "generator": [maps(3), maps(1).round(), maps(7), maps(POSE_CHANNELS, 2), maps(3)],
     }[role]
 
@@ -26,7 +27,7 @@ def first(output):
     return output if isinstance(output, torch.Tensor) else output[0]
 
 
-@pytest.mark.parametrize("role", PARTS)
+@pytest.mark.parametrize("role", ROLES["vii"])
 @torch.no_grad()
 def test_folded_single_samples_equal_the_plain_batch(pipeline, role):
     module, batch = pipeline.parts[role].module, inputs(role)

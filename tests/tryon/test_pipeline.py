@@ -11,6 +11,7 @@ from skimage.metrics import structural_similarity
 
 from parsers.keypoints import ELBOWS, SHOULDERS, WRISTS
 from parsers.labels import Label
+from parsers.landmarks import Landmark
 from tryon import Pipeline, TryOnError
 from tryon.data.figures import Top, draw_garment
 from tryon.images import to_pixels
@@ -153,7 +154,7 @@ def test_other_mistakes_are_explained(pipeline, photos):
         ((me, NOBODY["blank"]()), {}, "no garment"),
         ((me, shirt), {"category": "dress"}, "tops only"),
         ((me, shirt), {"person_index": 1}, "no person number 1"),
-        ((me, shirt), {"mask": np.ones((5, 5), bool)}, "384 x 512"),
+        ((me, shirt), {"mask": np.ones((5, 5), bool)}, "is 5 x 5, but its upright photo is 384 x 512"),
     ]:
         with pytest.raises(TryOnError, match=cause):
             pipeline(*arguments, **options)
@@ -177,3 +178,73 @@ def test_real_people_return_to_their_own_tops(pipeline, real_data):
         returned = np.asarray(pipeline(swapped, real_data / f"train/cloth/{own}.jpg").image)
         likeness.append(structural_similarity(returned, photo, channel_axis=2, gaussian_weights=True))
     assert np.mean(likeness) > 0.82
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_a_neighbour_who_overlaps_is_untouched(pipeline, pair_of_figures, shirt, index):
+    photo, labels = pair_of_figures
+    result = np.asarray(pipeline(photo, shirt.pixels, person_index=index).image)
+    neighbour = ndimage.binary_erosion(labels[1 - index] > 0, iterations=3)
+    assert (result != photo).any(2)[neighbour].mean() < 0.03
+    assert tinted(result, 0)[labels[index] == Label.UPPER].mean() < 0.05
+
+
+def test_uncovered_background_continues_the_scene(pipeline, figure):
+    rows = np.arange(512)[:, None, None] // 12 % 2 == 0
+    scene = np.broadcast_to(np.where(rows, np.uint8([40, 110, 50]), np.uint8([150, 200, 120])), figure.pixels.shape)
+    bulky = ndimage.binary_dilation(figure.labels == Label.UPPER, iterations=16) & (figure.labels == 0)
+    labels = np.where(bulky, np.uint8(Label.UPPER), figure.labels)
+    photo = np.where(bulky[..., None], np.uint8([200, 40, 40]), np.where(labels[..., None] > 0, figure.pixels, scene))
+    person = pipeline.prepare_person(photo, parse=labels, scheme="tryon")
+    result = np.asarray(pipeline(person, draw_garment(Top((30, 70, 190), (0, 0, 0), "plain", 0)).pixels).image, float)
+    rim = bulky & ndimage.binary_dilation(labels == 0, iterations=4)
+    assert np.median(np.abs(result - scene).max(2)[rim]) < 15  # a blur would be 55 off
+
+
+def test_a_users_parse_and_keypoints_override_ours(pipeline, figure, shirt):
+    x = round(figure.keypoints[SHOULDERS, 0].mean())
+    bag = np.s_[torso(figure)[0], x - 12 : x + 12]
+    cihp = np.array([0, 2, 13, 10, 5, 9, 14, 15], np.uint8)[figure.labels]
+    cihp[bag] = 8  # socks, which stay as a bag does
+    shifted = figure.keypoints[:18] + np.float32([3, 0, 0]) * (figure.keypoints[:18, 2:] > 0)
+    person = pipeline.prepare_person(figure.pixels, parse=cihp, keypoints=shifted)
+    found = person.frame.to_photo(person.keypoints[0].numpy())
+    np.testing.assert_allclose(found[SHOULDERS], shifted[SHOULDERS], atol=1e-3)
+    result = pipeline(person, shirt.pixels).image
+    assert tinted(result, 0)[bag].mean() > 0.6
+    assert tinted(result, 2)[torso(figure)].mean() > 0.5
+
+
+def test_keypoints_of_another_size_are_refused(pipeline, figure):
+    for scale, cause in (4, "not in the pixels"), (1 / 512, "not in the pixels"), (0.2, "mark nobody"):
+        with pytest.raises(TryOnError, match=cause):
+            pipeline.prepare_person(figure.pixels, keypoints=figure.keypoints[:18] * (scale, scale, 1))
+
+
+@pytest.mark.parametrize(
+    "saved", [lambda m: m * np.uint8(255), np.uint8, lambda m: np.uint8(m[..., None] * (0, 0, 0, 255))]
+)
+def test_a_users_garment_mask_overrides_ours(pipeline, shirt, saved):
+    half = (shirt.mask > 127) & (np.arange(len(shirt.mask))[:, None] < 300)
+    np.testing.assert_array_equal(pipeline.prepare_garment(shirt.pixels, mask=saved(half)).labels > 0, half)
+
+
+@pytest.mark.parametrize("backdrop", ["white", "green", "clutter"])
+def test_the_garment_mask_holds_on_any_backdrop(pipeline, backdrop):
+    top = draw_garment(Top((252, 252, 250), (0, 0, 0), "plain", 0.3))
+    behind = {
+        "white": top.pixels,
+        "green": np.uint8([90, 160, 90]),
+        "clutter": data.coffee().transpose(1, 0, 2)[:512, :384],
+    }
+    truth = top.mask > 127
+    found = pipeline.prepare_garment(np.where(truth[..., None], top.pixels, behind[backdrop])).labels > 0
+    assert (found & truth).sum() / (found | truth).sum() > 0.95
+
+
+def test_landmarks_lie_on_the_top_and_a_missing_sleeve_has_none(pipeline, shirt):
+    landmarks = pipeline.prepare_garment(shirt.pixels).landmarks
+    x, y = landmarks[: Landmark.RIGHT_HIP, :2].T.astype(int)
+    assert shirt.mask[y, x].all()
+    assert (x[::2] < 192).all() and (x[1::2] > 192).all() and (np.diff(y[::2]) > 0).all()
+    assert not landmarks[Landmark.RIGHT_FOREARM :].any()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from parsers.labels import Label
-from tryon.relabel import grow_top_by_colour, without_prints, without_strays
+from tryon.relabel import grow_top_by_colour, without_outgrowths, without_prints, without_strays
 
 
 @pytest.fixture
@@ -32,3 +32,11 @@ def test_a_piece_of_top_away_from_the_body_is_left_alone(labels):
     on_body = np.zeros(labels.shape, bool)
     on_body[:, 30] = True
     assert without_strays(labels, on_body)[[72, 40], [52, 12]].tolist() == [Label.ACCESSORY, Label.UPPER]
+
+
+def test_a_lump_on_a_thread_is_no_top_unless_it_lies_on_her():
+    labels, near_body = np.zeros((100, 100), np.uint8), np.zeros((100, 100), bool)
+    labels[10:50, 10:50] = labels[60:90, 60:90] = labels[45:48, 50:65] = labels[45:60, 62:65] = Label.UPPER
+    near_body[:65, :65] = True
+    assert without_outgrowths(labels, near_body)[[30, 75], [30, 75]].tolist() == [Label.UPPER, Label.ACCESSORY]
+    np.testing.assert_array_equal(without_outgrowths(labels, np.ones_like(near_body)), labels)

@@ -7,7 +7,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tryon import Pipeline, TryOnError, train
 from tryon.cli import main
 from tryon.data.viton_hd import VitonHD
-from tryon.registry import PARTS, build
+from tryon.registry import ROLES, build
+from tryon.runtime import Runtime
+from tryon.spec import load_spec
 from tryon.training import stage
 from tryon.training.generator import GeneratorTask
 from tryon.training.task import Sources
@@ -17,7 +19,7 @@ def scalars(folder, tag):
     return [event.value for event in EventAccumulator(str(folder)).Reload().Scalars(tag)]
 
 
-@pytest.mark.parametrize("role", PARTS)
+@pytest.mark.parametrize("role", ROLES["vii"])
 def test_an_interrupted_run_resumes_to_the_same_state(tiny, drawn, tmp_path, monkeypatch, role):
     def run(name):
         train(tiny, drawn, tmp_path / name, stages=[role], scratch=True, drawn=drawn, device="cpu")
@@ -48,11 +50,12 @@ def test_training_improves_the_validation_score(tiny, drawn, tmp_path, role):
     assert scores[1] > 1.1 * scores[0]
 
 
-def test_the_generator_can_fit_a_batch(drawn):
+def test_the_generator_can_fit_a_batch(drawn, tmp_path):
     """Flat drawings leave too little for a few steps to show in a validation score."""
-    task = GeneratorTask(Sources(VitonHD(drawn)), {"l1": 1})
+    spec = load_spec("vii", generator={"widths": [16, 16]}, training={"generator": {"losses": {"adversarial": 0}}})
+    model = build("generator", spec)
+    task = GeneratorTask(Sources(VitonHD(drawn), tmp_path, tmp_path, Runtime.choose()), spec, "generator", model)
     batch = task.batch(task.pairs.training_ids[:3], np.random.default_rng(0), augment=True)
-    model = build("generator", {"name": "layered-unet", "widths": [16, 16]})
     optimiser, errors = torch.optim.Adam(model.parameters(), 0.005), []
     for _ in range(80):
         optimiser.zero_grad()

@@ -130,6 +130,6 @@ def test_a_spec_file_cannot_run_code(tmp_path):
 
 def test_a_registered_part_can_be_named(tiny, monkeypatch):
     monkeypatch.setitem(PARTS, "masker", dict(PARTS["masker"]))
-    register("masker", "mine", lambda width: GarmentMasker(1, [], [width]))
+    register("masker", "mine", lambda width: GarmentMasker(1, [8], [width, 8]))
     pipeline = Pipeline.from_spec(tiny, pretrained=False, masker={"name": "mine", "width": 5})
     assert pipeline.parts["masker"].module.mask.in_channels == 5

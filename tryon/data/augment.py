@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-import torch
 
 from parsers.keypoints import MIRRORED
 from parsers.labels import mirror_labels
@@ -22,6 +21,7 @@ class View:
     shift: tuple[float, float] = (0.0, 0.0)
     stretch: float = 1.0
     mirror: bool = False
+    size: tuple[int, int] = (WIDTH, HEIGHT)
 
     def jittered(self, rng: np.random.Generator, amount: float) -> "View":
         zoom, turn, across, down, stretch = rng.normal(0, amount, 5) * (1, 0.5, 0.4, 0.3, 0.4)
@@ -33,24 +33,27 @@ class View:
         """From the photo's pixels to the view's."""
         frame, cos, sin = self.frame, np.cos(self.turn), np.sin(self.turn)
         across = -self.stretch if self.mirror else self.stretch
-        linear = np.array([[cos * across, -sin], [sin * across, cos]]) * self.zoom * HEIGHT / frame.height
+        linear = np.array([[cos * across, -sin], [sin * across, cos]]) * self.zoom * self.size[1] / frame.height
         centre = frame.left + frame.width / 2, frame.top + frame.height / 2
-        return np.column_stack([linear, np.add(self.shift, 0.5) * (WIDTH, HEIGHT) - linear @ centre])
+        return np.column_stack([linear, np.add(self.shift, 0.5) * self.size - linear @ centre])
 
     def of(self, pixels: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         matrix = self.matrix
         if interpolation == cv2.INTER_LINEAR and (scale := abs(matrix[1, 1])) < 0.65:
             pixels = cv2.GaussianBlur(pixels, (0, 0), 0.35 / scale)
         matrix[:, 2] += matrix[:, :2].sum(1) / 2 - 0.5  # OpenCV puts pixel centres on whole numbers
-        return cv2.warpAffine(pixels, matrix, (WIDTH, HEIGHT), flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(pixels, matrix, self.size, flags=interpolation, borderMode=cv2.BORDER_REPLICATE)
+
+    def of_points(self, points: np.ndarray) -> np.ndarray:
+        matrix, moved = self.matrix, points.copy()
+        moved[:, :2] = points[:, :2] @ matrix[:, :2].T + matrix[:, 2]
+        return moved
 
     def of_person(self, person: LabelledPerson) -> LabelledPerson:
-        matrix, keypoints = self.matrix, person.keypoints.copy()
-        keypoints[:, :2] = keypoints[:, :2] @ matrix[:, :2].T + matrix[:, 2]
-        labels = self.of(person.labels, cv2.INTER_NEAREST)
+        labels, keypoints = self.of(person.labels, cv2.INTER_NEAREST), self.of_points(person.keypoints)
         if self.mirror:
-            labels, keypoints = mirror_labels(torch.from_numpy(labels)).numpy(), keypoints[MIRRORED]
-        return LabelledPerson(self.of(person.pixels), labels, keypoints, person.slack * abs(matrix[1, 1]))
+            labels, keypoints = mirror_labels(labels), keypoints[MIRRORED]
+        return LabelledPerson(self.of(person.pixels), labels, keypoints, person.slack * abs(self.matrix[1, 1]))
 
     def of_garment(self, garment: LabelledGarment) -> LabelledGarment:
         return LabelledGarment(self.of(garment.pixels), self.of(garment.mask))

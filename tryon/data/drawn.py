@@ -3,12 +3,13 @@
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 
-from parsers.labels import CIHP_COLOURS, to_cihp
+from parsers.labels import SCHEME
+from parsers.schemes import SCHEMES, convert
+from tryon.annotations.keypoints import write_keypoints
+from tryon.annotations.parse_maps import write_parse_map
 from tryon.data.figures import Top, draw_garment, draw_person
-from tryon.data.openpose import write_keypoints
 from tryon.data.viton_hd import FILES
 from tryon.errors import TryOnError
 from tryon.files import PathLike
@@ -34,10 +35,7 @@ def write_drawn(root: PathLike, pairs: int = 200, seed: int = 0, height: int = 5
 def _write_pair(paths: dict[str, Path], rng: np.random.Generator, height: int) -> None:
     top = Top.random(rng)
     person, garment = draw_person(top, rng, height), draw_garment(top, height)
-    parse = Image.fromarray(to_cihp(torch.from_numpy(person.labels)).numpy())
-    parse.putpalette([channel for colour in CIHP_COLOURS for channel in colour])
-    save_image(parse, paths["parse"])
+    write_parse_map(convert(person.labels, SCHEME, SCHEMES["cihp"]), SCHEMES["cihp"], paths["parse"])
     for kind, pixels in ("image", person.pixels), ("cloth", garment.pixels), ("mask", garment.mask):
         save_image(Image.fromarray(pixels), paths[kind])
-    paths["keypoints"].parent.mkdir(exist_ok=True)
     write_keypoints(person.keypoints, paths["keypoints"])

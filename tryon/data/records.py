@@ -13,7 +13,7 @@ class LabelledPerson:
     pixels: np.ndarray  # (H, W, 3) uint8
     labels: np.ndarray  # (H, W) of Label or Partial
     keypoints: np.ndarray  # (J, 3); confidence 0 means not labelled
-    slack: float = 0.0  # how far off the keypoints may be, in pixels
+    slack: float | np.ndarray = 0.0  # how far off the keypoints may be, in pixels; or each of them
 
 
 @dataclass(frozen=True)

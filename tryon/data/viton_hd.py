@@ -5,11 +5,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 
-from parsers.labels import CIHP_COLOURS, from_cihp
+from parsers.keypoints import Joint
+from parsers.labels import from_scheme
+from parsers.schemes import SCHEMES
+from tryon.annotations.densepose import read_densepose
+from tryon.annotations.keypoints import read_keypoints
 from tryon.data.decoding import read_ids, read_scaled
-from tryon.data.openpose import read_keypoints
+from tryon.data.listing import files_by_stem, read_id_list
 from tryon.data.records import STORED_HEIGHT, LabelledGarment, LabelledPerson
 from tryon.errors import TryOnError
 from tryon.files import PathLike
@@ -21,14 +24,14 @@ FILES = {
     "parse": "image-parse-v3/{}.png",
     "keypoints": "openpose_json/{}_keypoints.json",
 }
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".json"}
+DENSEPOSE = "image-densepose/{}.jpg"
 _CACHED = 6000  # people and garments kept decoded, 0.3 MB each
 
 
 class VitonHD:
     """The people of `train/`, each with the garment of the same name: the pair lists are not true pairs."""
 
-    def __init__(self, root: PathLike) -> None:
+    def __init__(self, root: PathLike, hold_out: PathLike | None = None) -> None:
         self.root = Path(root)
         self.name = self.root.resolve().name
         self._files = {kind: self._index(Path(pattern).parent) for kind, pattern in FILES.items()}
@@ -37,27 +40,28 @@ class VitonHD:
         if missing:
             listed = ", ".join(missing[:10]) + (", ..." if missing[10:] else "")
             raise TryOnError(f"{root} lacks {len(missing)} file(s): {listed}. Add them or remove those people.")
-        held_out = self._held_out(ids)
+        held_out = self._held_out(ids) | set(read_id_list(hold_out) if hold_out else [])
         self.validation_ids = [id_ for id_ in ids if id_ in held_out]
         self.training_ids = [id_ for id_ in ids if id_ not in held_out]
         if not self.training_ids or not self.validation_ids:
             raise TryOnError(f"{root} needs a pair to train on and one to validate on. Check validation_ids.txt.")
         self.person = lru_cache(_CACHED)(self._read_person)
         self.garment = lru_cache(_CACHED)(self._read_garment)
+        folder = Path(DENSEPOSE).parent
+        self._densepose = self._index(folder) if (self.root / "train" / folder).is_dir() else {}
+        self.densepose = lru_cache(_CACHED)(self._read_densepose) if self._densepose else None
 
     def _index(self, name: Path) -> dict[str, Path]:
         folder = self.root / "train" / name
         if not folder.is_dir():
             raise TryOnError(f"There is no folder {folder}. Pass the root of a data set in VITON-HD's layout.")
-        files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in _SUFFIXES)
-        return {path.stem.removesuffix("_keypoints"): path for path in files if not path.name.startswith(".")}
+        return {stem.removesuffix("_keypoints"): path for stem, path in files_by_stem(folder).items()}
 
     def _held_out(self, ids: list[str]) -> set[str]:
         listing = self.root / "validation_ids.txt"
         if not listing.exists():
             return set(ids[:: max(20, len(ids) // 100)])
-        names = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        held_out = {name if name in self._files["image"] else Path(name).stem for name in map(str.strip, names) if name}
+        held_out = set(read_id_list(listing))
         if unknown := sorted(held_out - set(ids)):
             raise TryOnError(
                 f"{listing} names {unknown[0]!r}, who is not in train/image. List one id a line, in UTF-8."
@@ -66,9 +70,19 @@ class VitonHD:
 
     def _read_person(self, id_: str) -> LabelledPerson:
         pixels, scale = read_scaled(self._files["image"][id_], STORED_HEIGHT)
-        labels = from_cihp(torch.from_numpy(read_ids(self._files["parse"][id_], pixels, len(CIHP_COLOURS)))).numpy()
-        keypoints = read_keypoints(self._files["keypoints"][id_]) * np.array([scale, scale, 1], np.float32)
-        return LabelledPerson(pixels, labels, keypoints)
+        labels = from_scheme(read_ids(self._files["parse"][id_], pixels, SCHEMES["cihp"]), SCHEMES["cihp"])
+        people = read_keypoints(
+            self._files["keypoints"][id_], (round(pixels.shape[1] / scale), round(len(pixels) / scale))
+        )
+        keypoints = people[0] if people else np.zeros((len(Joint), 3), np.float32)
+        return LabelledPerson(pixels, labels, keypoints * np.array([scale, scale, 1], np.float32))
+
+    def _read_densepose(self, id_: str) -> np.ndarray:
+        if id_ not in self._densepose:
+            raise TryOnError(f"{self.root} lacks train/{DENSEPOSE.format(id_)}. Give DensePose for all or for none.")
+        size = self.person(id_).pixels.shape[1::-1]
+        maps = cv2.resize(read_densepose(self._densepose[id_]), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return np.atleast_3d(maps).astype(np.float16)
 
     def _read_garment(self, id_: str) -> LabelledGarment:
         pixels, _ = read_scaled(self._files["cloth"][id_], STORED_HEIGHT)

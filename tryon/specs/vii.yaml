@@ -2,25 +2,20 @@
 version: 1
 type: vii
 weights: vii
+representation: [compact]
 
 parser: {name: pyramid, resnet_stages: 3, context: [192], widths: [32, 64, 96, 128]}
-masker: {name: pyramid, resnet_stages: 1, context: [64, 96, 96], widths: [16, 32, 48, 64]}
+masker: {name: pyramid, resnet_stages: 2, context: [96, 96], widths: [24, 40, 64, 64]}
 warper: {name: dual-path, widths: [32, 48, 96, 128], attention_layers: 2}
 generator: {name: layered-unet, widths: [32, 48, 96, 128, 128]}
 
 training:
   parser:
-    steps: 5000
+    steps: 16000
     batch_size: 12
     learning_rate: 0.002
-    backbone: resnet18.a1_in1k
-    losses: {labels: 1.0, keypoints: 0.25}
-  masker:
-    steps: 3500
-    batch_size: 8
-    learning_rate: 0.003
-    backbone: resnet18.a1_in1k
-    losses: {mask: 1.0}
+    pretrained: true
+    losses: {labels: 1.0, keypoints: 0.25, owners: 3.0}
   warper:
     steps: 12000
     batch_size: 8
@@ -31,3 +26,9 @@ training:
     batch_size: 6
     learning_rate: 0.0015
     losses: {l1: 5.0, slopes: 5.0, tone: 1.0, adversarial: 0.04}
+  masker:  # after the warper, which labels its collars and landmarks
+    steps: 11000
+    batch_size: 8
+    learning_rate: 0.003
+    pretrained: true
+    losses: {mask: 1.0, collar: 1.5, landmarks: 0.015}

@@ -10,7 +10,6 @@ from parsers.body import Body
 from parsers.keypoints import SEEN, SHOULDERS
 from tryon.data.augment import View
 from tryon.data.disguise import disguise
-from tryon.data.records import LabelledGarment, LabelledPerson
 from tryon.framing import HEIGHT, WIDTH, Frame, frame_garment, frame_person
 from tryon.images import to_tensor
 from tryon.training.task import Batch, Task, hide_out_of_frame, stack_people
@@ -18,8 +17,18 @@ from tryon.training.task import Batch, Task, hide_out_of_frame, stack_people
 
 class DressingTask(Task):
     def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
-        people, garments = zip(*(self._pair(id_, rng, augment) for id_ in ids), strict=True)
+        reads_densepose = self.pairs.densepose if {"p8", "p9"} & {*self.spec["representation"]} else None
+        # A mirror image has another UV map, and not the mirrored one.
+        views = [self._views(id_, rng, augment, may_mirror=not reads_densepose) for id_ in ids]
+        people = [view.of_person(self.pairs.person(id_)) for id_, (view, _) in zip(ids, views, strict=True)]
+        garments = [view.of_garment(self.pairs.garment(id_)) for id_, (_, view) in zip(ids, views, strict=True)]
         batch = stack_people(people)
+        if reads_densepose:
+            maps = (reads_densepose(id_).astype(np.float32) for id_ in ids)
+            seen = [np.atleast_3d(view.of(one, cv2.INTER_NEAREST)) for one, (view, _) in zip(maps, views, strict=True)]
+            batch["densepose"] = torch.from_numpy(
+                np.stack([one[..., : min(x.shape[2] for x in seen)] for one in seen])
+            ).permute(0, 3, 1, 2)
         points = batch["keypoints"]
         hide_out_of_frame(points)
         if augment:
@@ -35,9 +44,10 @@ class DressingTask(Task):
             "mask": to_tensor([garment.mask for garment in garments]),
         }
 
-    def _pair(self, id_: str, rng: np.random.Generator, augment: bool) -> tuple[LabelledPerson, LabelledGarment]:
+    def _views(self, id_: str, rng: np.random.Generator, augment: bool, may_mirror: bool) -> tuple[View, View]:
+        """Of the person and of her garment."""
         person, garment = self.pairs.person(id_), self.pairs.garment(id_)
-        frame, mirror = Frame.around(person.pixels), augment and rng.random() < 0.5
+        frame, mirror = Frame.around(person.pixels), augment and rng.random() < 0.5 and may_mirror
         if (person.keypoints[[0, *SHOULDERS], 2] >= SEEN).all():
             standard = frame_person(person.keypoints)
             frame = frame if frame.resembles(standard) else standard
@@ -46,4 +56,4 @@ class DressingTask(Task):
         views = View(frame, zoom, mirror=mirror), View(frame_garment(*box), mirror=mirror)
         if augment:
             views = views[0].jittered(rng, 0.07), views[1].jittered(rng, 0.025)
-        return views[0].of_person(person), views[1].of_garment(garment)
+        return views

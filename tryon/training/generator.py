@@ -1,6 +1,7 @@
 """Training the network that paints skin, what lay behind the old top, and the light on the new one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,10 +11,10 @@ from torch.nn import functional as F
 from generators.critic import patch_critic
 from generators.layered import layer_shares, shade, stack
 from generators.layout import Region, masked_mean, one_hot, soften
-from parsers.agnostic import agnostic_mask
+from parsers.agnostic import old_top
 from tryon.regions import regions_of
 from tryon.training.dressing import DressingTask
-from tryon.training.task import Batch, Sources, pick
+from tryon.training.task import Batch, pick
 
 
 class GeneratorTask(DressingTask):
@@ -21,9 +22,9 @@ class GeneratorTask(DressingTask):
 
     LOSSES = ("l1", "slopes", "tone", "adversarial")
 
-    def __init__(self, sources: Sources, weights: dict[str, float]) -> None:
-        super().__init__(sources, weights)
-        if "adversarial" in weights:
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        if "adversarial" in self.weights:
             self.critic = patch_critic(8)
 
     def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
@@ -48,7 +49,7 @@ class GeneratorTask(DressingTask):
         if augment:
             gain = np.exp(rng.normal(-0.03, 0.06, (len(ids), 1, 1, 1)) + rng.normal(0, 0.025, (len(ids), 3, 1, 1)))
             image, colour = ((x * torch.from_numpy(gain).float()).clamp(0, 1) for x in (image, colour))
-        hole = torch.maximum(agnostic_mask(batch["labels"]), agnostic_mask(batch["disguised"]))
+        hole = torch.maximum(old_top(batch["labels"]), old_top(batch["disguised"]))
         # The labels' edges are a pixel or two off; learning to hide that would paint halos.
         inner = (soften(layout).amax(1, keepdim=True) > 0.95).float()
         judged = hole * inner * (1 - cloth * ~plain)

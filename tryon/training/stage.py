@@ -16,9 +16,10 @@ from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from tryon.errors import TryOnError
+from tryon.errors import TryOnError, require_known
 from tryon.images import save_image
 from tryon.pictures import contact_sheet
+from tryon.registry import shaping_options
 from tryon.runtime import Runtime, channels_last
 from tryon.spec import Spec
 from tryon.training.checkpoint import read_checkpoint, restore, save_checkpoint
@@ -29,6 +30,7 @@ CHECKPOINT_SECONDS = 120
 VALIDATION_STEPS = 500
 LOG_STEPS = 20
 _VALIDATION_BATCH = 25
+_MOST_VALIDATED = 500  # LIP's validation set has 10,000
 
 
 def checkpoint_file(out: Path, role: str) -> Path:
@@ -51,7 +53,7 @@ class Stage:
     ) -> None:
         self.role, self.task, self.spec, self.out, self.seed = role, task, spec, out, seed
         self.accelerator, self.runtime, self.settings = accelerator, runtime, spec["training"][role]
-        self.step, self.history = 0, part.history
+        self.step, self.history, self.options = 0, part.history, shaping_options(role, spec)
         self.modules = nn.ModuleDict({"model": part.module.train(), "average": copy.deepcopy(part.module).eval()})
         self.optimisers: list[Optimizer] = []
         if task.critic:
@@ -66,7 +68,7 @@ class Stage:
     def _resume(self) -> None:
         path = checkpoint_file(self.out, self.role)
         header, groups = read_checkpoint(path)
-        if header["part"] != self.spec[self.role] or groups["modules"].keys() != self.modules.state_dict().keys():
+        if header["part"] != self.options or groups["modules"].keys() != self.modules.state_dict().keys():
             raise TryOnError(f"{path} belongs to another {self.role} or critic. Choose another output folder.")
         restore(groups, self.modules, self.optimisers)
         self.step, self.history = header["step"], History(**header["history"])
@@ -99,9 +101,12 @@ class Stage:
         self.accelerator.wait_for_everyone()
 
     def _learn(self, model: nn.Module, critic: nn.Module | None) -> dict[str, float]:
+        torch.manual_seed(hash((self.seed, self.step, self.accelerator.process_index)))  # for dropout
         batch = self._next_batch()
         with self.runtime.autocast():
             losses = self.task.losses(model, batch)
+        for name in self.task.weights:
+            require_known(f"loss of this {self.role}", name, losses)
         total = torch.stack([weight * losses[name] for name, weight in self.task.weights.items()]).sum()
         self._descend(total, model, self.optimisers[0])
         if critic:
@@ -112,7 +117,7 @@ class Stage:
         return {name: value.item() for name, value in losses.items()}
 
     def _next_batch(self) -> Batch:
-        ids, size, process = self.task.pairs.training_ids, self.settings["batch_size"], self.accelerator.process_index
+        ids, size, process = self.task.data.training_ids, self.settings["batch_size"], self.accelerator.process_index
         first = (self.step * self.accelerator.num_processes + process) * size
         places = (divmod(place, len(ids)) for place in range(first, first + size))
         chosen = [ids[_shuffled(len(ids), self.seed, epoch)[index]] for epoch, index in places]
@@ -141,7 +146,7 @@ class Stage:
 
     @torch.no_grad()
     def _validate(self, log: SummaryWriter) -> None:
-        ids, totals = self.task.pairs.validation_ids, defaultdict[str, float](float)
+        ids, totals = self.task.data.validation_ids[:_MOST_VALIDATED], defaultdict[str, float](float)
         for first in range(0, len(ids), _VALIDATION_BATCH):
             chosen = ids[first : first + _VALIDATION_BATCH]
             batch = self._on_device(self.task.batch(chosen, np.random.default_rng(first), augment=False))
@@ -166,7 +171,7 @@ class Stage:
         save_part(Part(self.modules["average"], history), self.role, self.spec, self.out)
         header = {
             "step": self.step,
-            "part": self.spec[self.role],
+            "part": self.options,
             "history": asdict(self.history),
         }
         save_checkpoint(checkpoint_file(self.out, self.role), header, self.modules, self.optimisers)

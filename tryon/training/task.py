@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from pathlib import Path
+from typing import ClassVar, Protocol
 
 import numpy as np
 import torch
@@ -14,15 +15,26 @@ from tryon.data.street import StreetPhotos
 from tryon.data.viton_hd import VitonHD
 from tryon.framing import HEIGHT, WIDTH
 from tryon.images import to_tensor
+from tryon.runtime import Runtime
+from tryon.spec import Spec
 
 Batch = dict[str, Tensor]
 
 
+class DataSet(Protocol):
+    name: str
+    training_ids: list[str]
+    validation_ids: list[str]
+
+
 @dataclass(frozen=True)
 class Sources:
-    """The data of a run. Street photos and drawn figures only broaden what the analysis recognises."""
+    """What a run has to work with. Street photos and drawn figures only broaden what the analysis recognises."""
 
-    pairs: VitonHD
+    data: DataSet
+    out: Path
+    cache: Path
+    runtime: Runtime
     street: StreetPhotos | None = None
     drawn: VitonHD | None = None
 
@@ -30,16 +42,22 @@ class Sources:
 class Task(ABC):
     LOSSES: ClassVar[tuple[str, ...]]
 
-    def __init__(self, sources: Sources, weights: dict[str, float]) -> None:
-        self.sources, self.pairs, self.weights = sources, sources.pairs, weights
+    def __init__(self, sources: Sources, spec: Spec, role: str, module: nn.Module) -> None:
+        self.sources, self.data, self.spec, self.module = sources, sources.data, spec, module
+        self.weights = {name: weight for name, weight in spec["training"][role]["losses"].items() if weight}
         self.critic: nn.Module | None = None
 
+    @property
+    def pairs(self) -> VitonHD:
+        assert isinstance(self.data, VitonHD)
+        return self.data
+
     def trained_on(self) -> dict[str, list[str]]:
-        return {self.pairs.name: self.pairs.training_ids}
+        return {self.data.name: self.data.training_ids}
 
     @abstractmethod
     def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
-        """The pairs of these ids as tensors. All chance comes from `rng`, so that a run can be resumed."""
+        """The samples of these ids as tensors. All chance comes from `rng`, so that a run can be resumed."""
 
     @abstractmethod
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:

@@ -6,15 +6,19 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
+from tryon.data.listing import read_id_list
+from tryon.data.parsing_set import ParsingSet
 from tryon.data.street import StreetPhotos
 from tryon.data.viton_hd import VitonHD
 from tryon.errors import TryOnError, require_known
 from tryon.files import PathLike
-from tryon.registry import PARTS, build
+from tryon.registry import PARTS, ROLES, build, naming_needs
 from tryon.runtime import Runtime
 from tryon.spec import Spec, SpecSource, load_spec, save_spec
-from tryon.training.analysis import MaskerTask, ParserTask
 from tryon.training.generator import GeneratorTask
+from tryon.training.masker import MaskerTask
+from tryon.training.parser import ParserTask
+from tryon.training.segmenter import SegmenterTask
 from tryon.training.stage import Stage, checkpoint_file
 from tryon.training.task import Sources, Task
 from tryon.training.warper import WarperTask
@@ -25,6 +29,7 @@ TASKS: dict[str, type[Task]] = {
     "masker": MaskerTask,
     "warper": WarperTask,
     "generator": GeneratorTask,
+    "segmenter": SegmenterTask,
 }
 
 
@@ -38,6 +43,8 @@ def train(
     scratch: bool = False,
     street: PathLike | None = None,
     drawn: PathLike | None = None,
+    hold_out: PathLike | None = None,
+    cache: PathLike | None = None,
     licence: str | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -46,6 +53,7 @@ def train(
     """Train the `stages` (by default all) for `steps` each, going on from `out`'s checkpoints if it has any.
 
     Parts start from the spec's weights, or with `scratch` from random ones. The other parts are copied as they are.
+    `hold_out` lists further ids to keep out of training and to validate on. `cache` is for a frozen backbone's output.
     `licence` is recorded in the weights, which otherwise keep the licence of those they started from.
     """
     settings, folder = load_spec(spec), Path(out)
@@ -58,8 +66,20 @@ def train(
             require_known(f"loss of the {role}", loss, TASKS[role].LOSSES)
     if steps is not None:
         settings = load_spec(settings, training={role: {"steps": steps} for role in roles})
-    sources = Sources(VitonHD(data), StreetPhotos(street) if street else None, VitonHD(drawn) if drawn else None)
     runtime = Runtime.choose(device, precision)
+    sources = Sources(
+        (ParsingSet if settings["type"] == "parsing" else VitonHD)(data, hold_out),
+        folder,
+        Path(cache or folder / "cache"),
+        runtime,
+        StreetPhotos(street, hold_out) if street else None,
+        VitonHD(drawn) if drawn else None,
+    )
+    if hold_out and not {*read_id_list(hold_out)} & {
+        *sources.data.validation_ids,
+        *(sources.street.validation_ids if sources.street else []),
+    }:
+        raise TryOnError(f"{hold_out} names none of the training photos. List their ids, one a line.")
     if runtime.dtype == torch.float16:
         raise TryOnError("Training in float16 is not supported. Use bfloat16 or float32.")
     accelerator = Accelerator(cpu=runtime.device.type == "cpu")
@@ -70,10 +90,11 @@ def train(
     for role in roles:
         torch.manual_seed(seed)
         part = _starting_part(role, settings, folder, scratch)
-        losses = {name: weight for name, weight in settings["training"][role]["losses"].items() if weight}
-        stage = Stage(role, part, TASKS[role](sources, losses), settings, folder, seed, accelerator, runtime)
+        task = TASKS[role](sources, settings, role, part.module)
+        stage = Stage(role, part, task, settings, folder, seed, accelerator, runtime)
         stage.history.licence = licence or stage.history.licence
-        stage.run()
+        with naming_needs():
+            stage.run()
 
 
 def _start_folder(spec: Spec, folder: Path, fresh: list[str]) -> None:
@@ -81,7 +102,7 @@ def _start_folder(spec: Spec, folder: Path, fresh: list[str]) -> None:
     if any(part_file(folder, role).exists() for role in PARTS) and not (folder / "checkpoints").is_dir():
         raise TryOnError(f"{folder} holds weights that training would overwrite. Choose another output folder.")
     copies = {}
-    for role in PARTS:
+    for role in ROLES[spec["type"]]:
         if part_file(folder, role).exists():
             load_part(role, spec, folder, allow_untrained=True)  # refuses the run of another spec
         elif role not in fresh and (spec.get("weights") or not fresh):
@@ -95,7 +116,8 @@ def _start_folder(spec: Spec, folder: Path, fresh: list[str]) -> None:
 def _starting_part(role: str, spec: Spec, folder: Path, scratch: bool) -> Part:
     if not scratch:
         return load_part(role, spec, folder, allow_untrained=True)
-    module, backbone = build(role, spec[role]), spec["training"][role].get("backbone")
-    if backbone and not checkpoint_file(folder, role).exists():
-        module.get_submodule("trunk").load_backbone(backbone)  # type: ignore[operator]
+    module = build(role, spec)
+    if spec["training"][role].get("pretrained") and not checkpoint_file(folder, role).exists():
+        with naming_needs():
+            module.get_submodule("trunk").load_pretrained()  # type: ignore[operator]
     return Part(module)

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from eval.metrics import mean_iou
+from eval.parsing import mean_iou
 from generators.layout import PREDICTED, Region, masked_mean, one_hot
-from parsers.agnostic import grow, representation
+from parsers.agnostic import grow
 from parsers.body import Body
+from parsers.representations import Subject, represent
 from tryon.framing import HEIGHT, WIDTH
 from tryon.regions import colourise_regions, regions_of
 from tryon.training.dressing import DressingTask
@@ -38,9 +39,9 @@ class WarperTask(DressingTask):
         return batch
 
     def _fit(self, model: nn.Module, batch: Batch) -> Fit:
-        body = Body.from_keypoints(batch["keypoints"])
-        person = representation(batch["disguised"], body)
-        return model(person, body.skeleton(HEIGHT, WIDTH), batch["garment"], batch["mask"])
+        subject = Subject(batch["image"], batch["disguised"], batch["keypoints"], batch.get("densepose"))
+        person = represent(self.spec["representation"], subject)
+        return model(person, subject.body.skeleton(HEIGHT, WIDTH), batch["garment"], batch["mask"])
 
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         fit = self._fit(model, batch)

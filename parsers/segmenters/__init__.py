@@ -1,0 +1,1 @@
+"""Networks that label one person's pixels in any scheme, on any timm backbone."""

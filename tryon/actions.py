@@ -1,0 +1,98 @@
+"""What each of the command's verbs does. Torch is imported only once one runs."""
+
+import ctypes
+import json
+import os
+import platform
+import sys
+from typing import Any
+
+import tryon
+from tryon.errors import TryOnError
+
+_ANNOTATIONS = ("parse", "keypoints", "densepose")
+
+
+def run(
+    person: str, garment: str, out: str, person_index: int, mask: str | None, garment_mask: str | None, **options: Any
+) -> None:
+    own = {name: options.pop(name) for name in _ANNOTATIONS}
+    _protect([person, garment, mask, garment_mask, *own.values()], [out])
+    pipeline = tryon.Pipeline.from_spec(**options)
+    wearer = pipeline.prepare_person(person, person_index, scheme=options["scheme"] or "cihp", **own)
+    pipeline(wearer, pipeline.prepare_garment(garment, mask=garment_mask), mask=mask).save(out)
+
+
+def parse(
+    photo: str,
+    out: str,
+    person_index: int,
+    to: str | None,
+    show: str | None,
+    category: str,
+    garment: str | None,
+    keypoints_out: str | None,
+    **options: Any,
+) -> None:
+    own = {name: options.pop(name) for name in _ANNOTATIONS}
+    _protect([photo, garment, *own.values()], [out, keypoints_out])
+    found = tryon.Parser.from_spec(**options).person(photo, person_index, scheme=options["scheme"] or "cihp", **own)
+    from tryon.images import save_image
+
+    if show == "all":
+        save_image(found.sheet(category, tryon.Pipeline.from_spec().prepare_garment(garment) if garment else None), out)
+    elif show:
+        save_image(found.agnostic_mask(category) if show == "mask" else found.representation(show, category), out)
+    else:
+        found.save(out, to)
+    if keypoints_out:
+        found.save_keypoints(keypoints_out)
+
+
+def prepare(folder: str, out: str | None, split: str | None, **options: Any) -> int:
+    pipeline = tryon.Pipeline.from_spec(**options)
+    report = tryon.prepare(folder, out, split=split, scheme=options["scheme"] or "cihp", pipeline=pipeline)
+    for reason in report.skipped:
+        print(f"tryon: skipped: {reason}", file=sys.stderr)
+    print(
+        f"Wrote {report.people} people and {report.garments} garments, of which {report.pairs} pairs, to {report.out}"
+    )
+    return bool(report.skipped)
+
+
+def evaluate_parser(data: str, split: str, merge: str | None, ids: str | None, cropped: bool, **options: Any) -> None:
+    parser = tryon.Parser.from_spec(**options)
+    print(json.dumps(tryon.evaluate_parser(parser, data, split=split, merge=merge, ids=ids, cropped=cropped), indent=2))
+
+
+def demo(out: str, **options: Any) -> None:
+    pipeline = tryon.Pipeline.from_spec(**options)
+    from tryon.demo import demo_sheet
+    from tryon.images import save_image
+
+    save_image(demo_sheet(pipeline), out)
+    print(f"Saved {out}")
+
+
+def train(**options: Any) -> None:
+    _keep_freed_memory()
+    tryon.train(**options)
+
+
+def draw(**options: Any) -> None:
+    tryon.write_drawn(**options)
+
+
+def _protect(inputs: list[str | None], outputs: list[str | None]) -> None:
+    for out in filter(None, outputs):
+        if os.path.exists(out) and any(os.path.exists(one) and os.path.samefile(one, out) for one in inputs if one):
+            raise TryOnError(f"The output {out} is one of the inputs. Choose another path.")
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands large tensors back to the system, and every training step faults their pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mmap_max, trim_threshold = -4, -1
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, 2**31 - 1)
