@@ -42,15 +42,20 @@ def from_scheme(ids: np.ndarray, scheme: Scheme) -> np.ndarray:
     """Training labels. A class that we would split keeps what it does say, as a partial label."""
     table = np.full(256, Partial.UNKNOWN, np.uint8)
     for id_, one in enumerate(scheme.classes):
-        ours = {SCHEME.id_of(part) for part in one.parts[: 1 if one.definite else None]}
+        ours = SCHEME.ids_for(one)
         table[id_] = ours.pop() if len(ours) == 1 else Partial.SKIN if ours and ours <= {*SKIN} else Partial.UNKNOWN
     return table[ids]
 
 
-def colourise(labels: Tensor) -> Tensor:
+def colourise(labels: Tensor, scheme: Scheme = SCHEME) -> Tensor:
     """(B, 1, H, W) labels as a (B, 3, H, W) picture; partial labels are grey."""
-    colours = torch.from_numpy(SCHEME.palette).to(labels.device)
+    colours = torch.from_numpy(scheme.palette).to(labels.device)
     return colours[labels[:, 0].long()].permute(0, 3, 1, 2) / 255
+
+
+def one_hot(ids: Tensor, classes: int) -> Tensor:
+    """(B, 1, H, W) ids as (B, classes, H, W). An id past the last class is in none."""
+    return (ids == torch.arange(classes, device=ids.device).view(-1, 1, 1)).float()
 
 
 def mask_of(labels: Tensor, *wanted: int) -> Tensor:

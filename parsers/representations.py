@@ -13,7 +13,7 @@ from parsers.agnostic import POSE_CHANNELS, REPLACED, agnostic_mask, hands
 from parsers.body import Body
 from parsers.body_parts import PARTS, estimate_body_parts
 from parsers.keypoints import SEEN, Joint
-from parsers.labels import Label, mask_of
+from parsers.labels import Label, mask_of, one_hot
 from parsers.landmarks import Landmark, body_landmarks
 
 GREY = 128 / 255
@@ -91,13 +91,9 @@ def _rough_shape(subject: Subject) -> Tensor:
     return F.interpolate(small, (height, width), mode="bilinear")
 
 
-def _one_hot(ids: Tensor, classes: int) -> Tensor:
-    return (ids == torch.arange(classes, device=ids.device).view(-1, 1, 1)).float()
-
-
 def _body_parts(subject: Subject) -> Tensor:
     given = subject.densepose
-    return _one_hot(estimate_body_parts(subject.labels, subject.keypoints) if given is None else given[:, :1], PARTS)
+    return one_hot(estimate_body_parts(subject.labels, subject.keypoints) if given is None else given[:, :1], PARTS)
 
 
 def _surface(subject: Subject) -> Tensor:
@@ -108,12 +104,12 @@ def _surface(subject: Subject) -> Tensor:
 
 def _merged(subject: Subject) -> Tensor:
     labels, replaced = subject.labels, REPLACED[subject.category]
-    return _one_hot(labels.masked_fill(mask_of(labels, *replaced) > 0, replaced[0]), len(Label))
+    return one_hot(labels.masked_fill(mask_of(labels, *replaced) > 0, replaced[0]), len(Label))
 
 
 def _removed(subject: Subject) -> Tensor:
     labels = subject.labels
-    return _one_hot(labels * (mask_of(labels, *REPLACED[subject.category]) + subject.mask == 0), len(Label))
+    return one_hot(labels * (mask_of(labels, *REPLACED[subject.category]) + subject.mask == 0), len(Label))
 
 
 class Representation(NamedTuple):
@@ -133,7 +129,7 @@ REPRESENTATIONS = {
     "p7": Representation("silhouette", 1, _silhouette),
     "p8": Representation("body parts", PARTS, _body_parts),
     "p9": Representation("DensePose UV", 2, _surface),
-    "p10": Representation("parse", len(Label), lambda one: _one_hot(one.labels, len(Label))),
+    "p10": Representation("parse", len(Label), lambda one: one_hot(one.labels, len(Label))),
     "p11": Representation("clothes and skin merged", len(Label), _merged),
     "p12": Representation("clothes and skin removed", len(Label), _removed),
     "p13": Representation("landmarks", len(Landmark), lambda one: spots(body_landmarks(one.keypoints), one.labels)),

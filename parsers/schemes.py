@@ -83,6 +83,10 @@ class Scheme:
     def id_of(self, part: Part) -> int:
         return next((index for index, one in enumerate(self.classes) if part in one.parts), UNKNOWN)
 
+    def ids_for(self, other: Class) -> set[int]:
+        """All that another scheme's class may mean here."""
+        return {self.id_of(part) for part in other.parts[: 1 if other.definite else None]}
+
     @property
     def mirrored(self) -> list[int]:
         """Each class's id in a mirror image."""
@@ -162,8 +166,7 @@ def _table(ids: list[int]) -> np.ndarray:
 def _conversion(source: Scheme, target: Scheme) -> np.ndarray:
     if source.classes == target.classes:
         return _table(list(range(len(source))))
-    answers = ({target.id_of(part) for part in one.parts[: 1 if one.definite else None]} for one in source.classes)
-    return _table([ids.pop() if len(ids) == 1 else UNKNOWN for ids in answers])
+    return _table([ids.pop() if len(ids) == 1 else UNKNOWN for ids in map(target.ids_for, source.classes)])
 
 
 def convert(ids: np.ndarray, source: Scheme, target: Scheme) -> np.ndarray:

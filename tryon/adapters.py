@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from parsers.labels import one_hot
 from parsers.schemes import Scheme
 from parsers.segmenters.plain import Segmenter
 from tryon.annotations.keypoints import Keypoints, read_keypoints
@@ -72,7 +73,7 @@ def load_labeller(source: LabellerSource, scheme: str | Scheme | None, runtime: 
 def _from_function(function: Callable[[Image.Image], Photo], scheme: Scheme) -> Labeller:
     def chances(crop: np.ndarray) -> Tensor:
         ids = torch.from_numpy(read_parse_map(function(Image.fromarray(crop)), scheme))
-        return (ids == torch.arange(len(scheme))[:, None, None]).float()[None]
+        return one_hot(ids[None, None], len(scheme))
 
     return Labeller(scheme, CROP_SIZE, chances)
 

@@ -35,10 +35,11 @@ def evaluate_parser(
     """
     photos = ParsingSet(data)
     chosen = photos.split(split)
-    if ids and not (
-        chosen := [id_ for listed in [set(read_id_list(ids))] for id_ in chosen if id_.split("/")[-1] in listed]
-    ):
-        raise TryOnError(f"{ids} lists no photo of the {split} split of {data}. Check the list and the split.")
+    if ids:
+        listed = set(read_id_list(ids))
+        chosen = [id_ for id_ in chosen if id_.split("/")[-1] in listed]
+        if not chosen:
+            raise TryOnError(f"{ids} lists no photo of the {split} split of {data}. Check the list and the split.")
     if parser.scheme.classes != photos.scheme.classes and SCHEMES["pascal"] in (parser.scheme, photos.scheme):
         raise TryOnError("Pascal's body parts and classes of clothes do not convert. Train a parser in that scheme.")
     names, merged = _read_merge(merge, photos.scheme)

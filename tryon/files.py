@@ -25,3 +25,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def require_empty(folder: Path, purpose: str) -> None:
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise TryOnError(f"{folder} is not empty. Choose a new folder for {purpose}.")

@@ -13,6 +13,7 @@ from parsers.agnostic import REPLACED
 from parsers.labels import SCHEME
 from parsers.representations import REPRESENTATIONS, Subject
 from parsers.schemes import SCHEMES, Scheme, convert, refine
+from tryon.annotations.given import densepose_crop
 from tryon.annotations.keypoints import write_keypoints
 from tryon.annotations.parse_maps import scheme_named, write_parse_map
 from tryon.errors import require_known
@@ -64,8 +65,7 @@ class Parse:
         size = size or (max(4, round(width * scale)), max(4, round(height * scale)))
         labels = torch.from_numpy(convert(frame.crop_ids(self._parts, size), SCHEMES["parts"], SCHEME))[None, None]
         keypoints = torch.from_numpy(frame.to_crop(self.keypoints, size)).float()[None]
-        given = None if self.densepose is None else torch.from_numpy(frame.crop_ids(self.densepose, size))
-        densepose = None if given is None else given.permute(2, 0, 1)[None]
+        densepose = densepose_crop(self.densepose, frame, size)
         return Subject(to_tensor([frame.crop(self.pixels, size)]), labels, keypoints, densepose, category)
 
     def agnostic_mask(self, category: str = "upper") -> Image.Image:

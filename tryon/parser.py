@@ -31,9 +31,9 @@ from tryon.annotations.given import Given
 from tryon.annotations.keypoints import Keypoints
 from tryon.errors import TryOnError
 from tryon.framing import HEIGHT, WIDTH, Frame
-from tryon.images import Photo, describe, over_white, read_photo
+from tryon.images import Photo, over_white, read_photo
 from tryon.parse import Parse
-from tryon.person import at_keypoints, nobody, require_index
+from tryon.person import at_keypoints, nobody, read_person
 from tryon.runtime import Runtime
 from tryon.sighting import Finder, Sighting
 from tryon.spec import load_spec
@@ -102,10 +102,8 @@ class Parser:
         densepose: Photo | None = None,
     ) -> Parse:
         """One person. Your own annotations of the photo override ours."""
-        require_index(person_index)
-        pixels = over_white(read_photo(photo, "person photo"))
-        given = Given.read(pixels, person_index, parse, scheme, keypoints, densepose)
-        return self.completed(pixels, describe(photo, "person photo"), person_index, given)
+        pixels, name, given = read_person(photo, person_index, parse, scheme, keypoints, densepose)
+        return self.completed(pixels, name, person_index, given)
 
     def completed(self, pixels: np.ndarray, name: str, index: int, given: Given) -> Parse:
         if given.keypoints is not None:
@@ -150,6 +148,7 @@ class Parser:
             scheme = self.labeller.scheme
         else:
             (labels, score), scheme = _quick_labels(looks, pixels.shape), SCHEME
+            hint = partial(finer_parts, labels, keypoints)
         if looks[0].others.any():
             labels = labels * (looks[0].frame.spread(looks[0].others.astype(np.uint8), pixels.shape) == 0)
         return Parse(pixels, labels, scheme, keypoints, score, hint, given.densepose)

@@ -10,12 +10,13 @@ from torch.nn import functional as F
 
 from parsers.body import Body, legs
 from parsers.body_parts import finer_parts
-from parsers.labels import SCHEME, Label
-from parsers.schemes import SCHEMES, convert, refine
-from tryon.annotations.given import Given
+from parsers.labels import SCHEME, Label, one_hot
+from parsers.schemes import SCHEMES, Scheme, convert, refine
+from tryon.annotations.given import Given, densepose_crop
+from tryon.annotations.keypoints import Keypoints
 from tryon.errors import TryOnError
 from tryon.framing import HEIGHT, WIDTH, Frame, frame_person, nose_of
-from tryon.images import to_pixels
+from tryon.images import Photo, describe, over_white, read_photo, to_pixels
 from tryon.relabel import (
     grow_top_by_colour,
     split_dress,
@@ -41,9 +42,19 @@ class Person:
     densepose: Tensor | None = field(default=None, repr=False)  # (1, 1 or 3, 256, 192), if the user gave it
 
 
-def require_index(index: object) -> None:
+def read_person(
+    photo: Photo,
+    index: int,
+    parse: Photo | None,
+    scheme: str | Scheme,
+    keypoints: Keypoints | None,
+    densepose: Photo | None,
+) -> tuple[np.ndarray, str, Given]:
+    """The photo's pixels, its name for messages, and the user's annotations of it."""
     if not isinstance(index, int) or index < 0:
         raise TryOnError(f"person_index is {index!r}. Pass 0 for the most prominent person, 1 for the next, and so on.")
+    pixels = over_white(read_photo(photo, "person photo"))
+    return pixels, describe(photo, "person photo"), Given.read(pixels, index, parse, scheme, keypoints, densepose)
 
 
 def nobody(name: str, index: int) -> TryOnError:
@@ -62,10 +73,7 @@ def analyse_person(pixels: np.ndarray, name: str, finder: Finder, index: int, gi
     chances, labels = _parse(seen) if given.labels is None else _given_parse(seen, given)
     if not labels.any():
         raise TryOnError(f"The annotations of {name} mark nobody where she is. Give them in that photo's own pixels.")
-    densepose = None
-    if given.densepose is not None:
-        crop = np.atleast_3d(seen.frame.crop_ids(given.densepose))
-        densepose = torch.from_numpy(crop).to(labels.device).permute(2, 0, 1)[None]
+    densepose = densepose_crop(given.densepose, seen.frame, seen.size, labels.device)
     return Person(pixels, seen.frame, seen.image, chances, labels, seen.keypoints, seen.others, densepose)
 
 
@@ -114,5 +122,5 @@ def _given_parse(seen: Sighting, given: Given) -> tuple[Tensor, Tensor]:
     )
     parts = refine(seen.frame.crop_ids(given.labels, double), given.scheme, hint) * (1 - others)
     labels = torch.from_numpy(convert(split_dress(parts, 2 * points), SCHEMES["parts"], SCHEME)).to(seen.image.device)
-    chances = F.avg_pool2d((labels == torch.arange(len(Label), device=labels.device)[:, None, None]).float()[None], 2)
+    chances = F.avg_pool2d(one_hot(labels[None, None], len(Label)), 2)
     return chances, chances.argmax(1, keepdim=True).byte()

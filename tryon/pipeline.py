@@ -10,14 +10,14 @@ import torch
 from parsers.schemes import Scheme
 from tryon import vii
 from tryon.adapters import LabellerSource, PoserSource, load_labeller, load_poser
-from tryon.annotations.given import Given, read_mask
+from tryon.annotations.given import read_mask
 from tryon.annotations.keypoints import Keypoints
 from tryon.errors import TryOnError
 from tryon.files import PathLike
 from tryon.garment import Garment, analyse_garment
-from tryon.images import Photo, describe, over_white, read_photo
+from tryon.images import Photo
 from tryon.parser import Parser
-from tryon.person import Person, analyse_person, require_index
+from tryon.person import Person, analyse_person, read_person
 from tryon.registry import ROLES, build, naming_needs
 from tryon.result import Result, Stopwatch
 from tryon.runtime import Runtime
@@ -105,13 +105,8 @@ class Pipeline:
         densepose: Photo | None = None,
     ) -> Person:
         """Analyse a photo once. People are numbered from 0 by the size of their faces. Annotations override ours."""
-        require_index(person_index)
-        name, pixels, parser = (
-            describe(photo, "person photo"),
-            over_white(read_photo(photo, "person photo")),
-            self.parser,
-        )
-        given = Given.read(pixels, person_index, parse, scheme, keypoints, densepose)
+        pixels, name, given = read_person(photo, person_index, parse, scheme, keypoints, densepose)
+        parser = self.parser
         if parser.labeller or parser.poser:
             found = parser.completed(pixels, name, person_index, given)
             given = replace(given, labels=found.labels, scheme=found.scheme) if parser.labeller else given

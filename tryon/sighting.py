@@ -85,7 +85,7 @@ class Finder:
     def close_up(self, pixels: np.ndarray, seen: Sighting) -> Sighting | None:
         """Through the frame that the networks know, from head to thighs; None if she is then not clearly a person."""
         for attempt in range(4):
-            if seen.confidence < (SURE if attempt else SURE / 3):
+            if attempt and seen.confidence < SURE:
                 return None
             frame = framed(seen, seen.points, pixels)
             if frame_person(seen.points).height < _SMALLEST_FRAME:

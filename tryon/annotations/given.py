@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import torch
+from torch import Tensor
 
 from parsers.keypoints import SHOULDERS
 from parsers.schemes import SCHEMES, Scheme
@@ -11,6 +13,7 @@ from tryon.annotations.densepose import read_densepose
 from tryon.annotations.keypoints import Keypoints, read_keypoints
 from tryon.annotations.parse_maps import read_parse_map, scheme_named
 from tryon.errors import TryOnError
+from tryon.framing import Frame
 from tryon.images import Photo, describe, read_photo
 
 
@@ -49,6 +52,15 @@ class Given:
         if densepose is not None:
             surface = np.atleast_3d(fitted(read_densepose(densepose), pixels, describe(densepose, "DensePose file")))
         return cls(labels, scheme, points, surface)
+
+
+def densepose_crop(
+    densepose: np.ndarray | None, frame: Frame, size: tuple[int, int], device: torch.device | None = None
+) -> Tensor | None:
+    """What a frame shows of it, as (1, 1 or 3, H, W)."""
+    if densepose is None:
+        return None
+    return torch.from_numpy(frame.crop_ids(densepose, size)).to(device).permute(2, 0, 1)[None]
 
 
 def fitted(values: np.ndarray, pixels: np.ndarray, name: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from tryon.annotations.parse_maps import write_parse_map
 from tryon.data.figures import Top, draw_garment, draw_person
 from tryon.data.viton_hd import FILES
 from tryon.errors import TryOnError
-from tryon.files import PathLike
+from tryon.files import PathLike, require_empty
 from tryon.images import save_image
 
 
@@ -21,8 +21,7 @@ def write_drawn(root: PathLike, pairs: int = 200, seed: int = 0, height: int = 5
     folder = Path(root)
     if pairs < 2 or seed < 0:
         raise TryOnError(f"Cannot draw {pairs} pairs with seed {seed}. Ask for 2 or more, with a seed of 0 or more.")
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise TryOnError(f"{root} is not empty. Choose a new folder for the drawn data set.")
+    require_empty(folder, "the drawn data set")
     for split, numbers in ("train", range(pairs)), ("test", range(pairs, pairs + max(1, pairs // 10))):
         ids = [f"drawn{number:05}_00" for number in numbers]
         for number, id_ in zip(numbers, ids, strict=True):

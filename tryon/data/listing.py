@@ -19,6 +19,12 @@ def files_by_stem(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in list_files(folder)}
 
 
+def require_none_missing(root: PathLike, missing: list[str], samples: str) -> None:
+    if missing:
+        listed = ", ".join(missing[:10]) + (", ..." if missing[10:] else "")
+        raise TryOnError(f"{root} lacks {len(missing)} file(s): {listed}. Add them or remove those {samples}.")
+
+
 def read_lines(path: PathLike) -> list[str]:
     try:
         lines = Path(path).read_text(encoding="utf-8-sig").splitlines()

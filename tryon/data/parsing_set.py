@@ -9,7 +9,7 @@ import numpy as np
 
 from parsers.schemes import SCHEMES, UNKNOWN, Scheme
 from tryon.annotations.parse_maps import read_parse_map, read_values
-from tryon.data.listing import files_by_stem, read_id_list, read_lines
+from tryon.data.listing import files_by_stem, read_id_list, read_lines, require_none_missing
 from tryon.errors import TryOnError, require_known
 from tryon.files import PathLike
 from tryon.images import over_white, read_photo
@@ -78,9 +78,8 @@ class ParsingSet:
             raise TryOnError(f"There is no folder {folders[0]}, for the photos that {folders[1]} labels. Restore it.")
         found = {folder: files_by_stem(folder) for folder in folders if folder.is_dir()}
         ids = read_id_list(listing) if listing and listing.exists() else sorted(found[folders[0]])
-        if missing := [str(folder / id_) for id_ in ids for folder, files in found.items() if id_ not in files]:
-            listed = ", ".join(missing[:10]) + (", ..." if missing[10:] else "")
-            raise TryOnError(f"{self.root} lacks {len(missing)} file(s): {listed}. Add them or remove those ids.")
+        missing = [str(folder / id_) for id_ in ids for folder, files in found.items() if id_ not in files]
+        require_none_missing(self.root, missing, "ids")
         names = [f"{split}/{id_}" if "{" in layout.labels and id_ in self._files else id_ for id_ in ids]
         self._files |= {name: [files[id_] for files in found.values()] for name, id_ in zip(names, ids, strict=True)}
         return names

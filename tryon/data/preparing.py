@@ -21,7 +21,7 @@ from tryon.annotations.skeletons import skeleton_picture
 from tryon.data.listing import PICTURES, list_files
 from tryon.data.viton_hd import DENSEPOSE, FILES
 from tryon.errors import TryOnError, require_known
-from tryon.files import PathLike, atomic
+from tryon.files import PathLike, atomic, require_empty
 from tryon.framing import Frame, frame_person
 from tryon.images import save_image, to_pixels
 from tryon.pipeline import Pipeline
@@ -66,8 +66,7 @@ def prepare(
     require_known("split", split or "train", ["train", "test"])
     scheme_named(scheme)
     files = {kind: _index(root, names, kind in ("people", "garments")) for kind, names in FOLDERS.items()}
-    if report.out.exists() and (report.out.is_file() or any(report.out.iterdir())):
-        raise TryOnError(f"{report.out} is not empty. Choose a new folder for the prepared data set.")
+    require_empty(report.out, "the prepared data set")
     pipeline = pipeline or Pipeline.from_spec("vii")
     lists: dict[str, tuple[list[str], list[str]]] = {"train": ([], []), "test": ([], [])}
     for id_ in tqdm(sorted({*files["people"], *files["garments"]}), "preparing", disable=None):

@@ -12,7 +12,7 @@ from parsers.schemes import SCHEMES
 from tryon.annotations.densepose import read_densepose
 from tryon.annotations.keypoints import read_keypoints
 from tryon.data.decoding import read_ids, read_scaled
-from tryon.data.listing import files_by_stem, read_id_list
+from tryon.data.listing import files_by_stem, read_id_list, require_none_missing
 from tryon.data.records import STORED_HEIGHT, LabelledGarment, LabelledPerson
 from tryon.errors import TryOnError
 from tryon.files import PathLike
@@ -37,9 +37,7 @@ class VitonHD:
         self._files = {kind: self._index(Path(pattern).parent) for kind, pattern in FILES.items()}
         ids = sorted(self._files["image"])
         missing = [f"train/{FILES[kind].format(id_)}" for id_ in ids for kind in FILES if id_ not in self._files[kind]]
-        if missing:
-            listed = ", ".join(missing[:10]) + (", ..." if missing[10:] else "")
-            raise TryOnError(f"{root} lacks {len(missing)} file(s): {listed}. Add them or remove those people.")
+        require_none_missing(root, missing, "people")
         held_out = self._held_out(ids) | set(read_id_list(hold_out) if hold_out else [])
         self.validation_ids = [id_ for id_ in ids if id_ in held_out]
         self.training_ids = [id_ for id_ in ids if id_ not in held_out]

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eval.parsing import mean_iou
+from parsers.labels import colourise
 from parsers.schemes import UNKNOWN, Part, Scheme, convert
 from parsers.segmenters.plain import MARGIN, Segmenter, class_shares
 from tryon.data.augment import View, relight
@@ -101,8 +102,7 @@ class SegmenterTask(Task):
         truth, scheme = batch["labels"], self.module.scheme
         chances = F.interpolate(model(batch["image"], _maps(batch)).chances(), truth.shape[2:], mode="bilinear")
         labels = chances.max(1, keepdim=True).indices
-        colours = torch.from_numpy(scheme.palette).to(truth.device) / 255
-        maps = [colours[one[:, 0].long()].permute(0, 3, 1, 2) for one in (labels, truth)]
+        maps = [colourise(one, scheme) for one in (labels, truth)]
         return {"mean_iou": mean_iou(labels, truth, len(scheme))}, [batch["image"], *maps]
 
 
