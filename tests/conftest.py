@@ -142,6 +142,38 @@ TOY_DIFFUSION = {
 
 
 @pytest.fixture(scope="session")
+def networks(tmp_path_factory):
+    """Gives the files of seeded judges, by their names."""
+    from seeded_networks import seeded_file
+
+    folder = tmp_path_factory.mktemp("judges")
+    return lambda *names: {name: seeded_file(name, folder) for name in names}
+
+
+@pytest.fixture(scope="session")
+def shoot(tmp_path_factory):
+    """Six drawn people and their garments; and results that are the photos with noise, in their own or the next top."""
+    root, rng = tmp_path_factory.mktemp("shoot"), np.random.default_rng(5)
+    colours = [RED, BLUE, (30, 150, 60), (230, 200, 40), (40, 40, 40), (150, 60, 170)]
+    tops = [
+        Top(colour, (250, 250, 250), "stripes" if n % 2 else "plain", sleeve=0.3) for n, colour in enumerate(colours)
+    ]
+    for n, top in enumerate(tops):
+        photo, swapped = (draw_person(one, np.random.default_rng(n), 256).pixels for one in (top, tops[(n + 1) % 6]))
+        paired, unpaired = ((x + rng.normal(0, 4 + n, x.shape)).clip(0, 255).astype(np.uint8) for x in (photo, swapped))
+        for name, pixels in {
+            f"image/{n:05}_00.png": photo,
+            f"cloth/{n:05}_00.png": draw_garment(top, 256).pixels,
+            f"swapped/{n:05}_00_{(n + 1) % 6:05}_00.png": swapped,
+            f"noisy/paired/{n:05}_00.png": paired,
+            f"noisy/unpaired/{n:05}_00_{(n + 1) % 6:05}_00.png": unpaired,
+        }.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(root / name)
+    return root
+
+
+@pytest.fixture(scope="session")
 def hub(tmp_path_factory):
     """Tiny models in the files, folders and key names of the four published repositories."""
     from tiny_repositories import write_repositories

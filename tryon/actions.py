@@ -5,12 +5,16 @@ import json
 import os
 import platform
 import sys
+from dataclasses import asdict
 from typing import Any
 
 import tryon
 from tryon.errors import TryOnError
+from tryon.files import require_writable, write_text
 
 _ANNOTATIONS = ("parse", "keypoints", "densepose")
+FORMS = ("json", "csv", "markdown", "latex", "html")
+INCOMPLETE = 3  # the exit status of scores with a gap in them
 
 
 def run(
@@ -62,6 +66,33 @@ def prepare(folder: str, out: str | None, split: str | None, **options: Any) -> 
     return bool(report.skipped)
 
 
+def evaluate(network: list[str], reference: bool, **options: Any) -> int:
+    outputs = _given(options, *FORMS)
+    _protect([options["pairs"], *options["spec"], *options["leave_out"]], list(outputs.values()))
+    for path in outputs.values():
+        require_writable(path)
+    if unnamed := [one for one in network if "=" not in one]:
+        raise TryOnError(f"--network {unnamed[0]} names no network. Write it as NAME=FILE, such as alexnet=a.pth.")
+    _keep_freed_memory()
+    scores = tryon.evaluate(networks=dict(one.split("=", 1) for one in network), **options)
+    _say(scores.text(reference=reference))
+    for form, path in outputs.items():
+        scores.save(path, form, reference=reference)
+    return 0 if scores.complete else INCOMPLETE
+
+
+def rating_sheet(**options: Any) -> None:
+    key = tryon.write_rating_sheet(**options)
+    print(f"Hand out {options['out']}. Keep {key} to yourself, for tryon tally.")
+
+
+def tally(key: str, answers: list[str], out: str | None) -> None:
+    _protect([key, *answers], [out])
+    _say(str(counted := tryon.tally_ratings(key, answers)))
+    if out:
+        write_text(out, json.dumps(asdict(counted), indent=1))
+
+
 def evaluate_parser(data: str, split: str, merge: str | None, ids: str | None, cropped: bool, **options: Any) -> None:
     parser = tryon.Parser.from_spec(**options)
     print(json.dumps(tryon.evaluate_parser(parser, data, split=split, merge=merge, ids=ids, cropped=cropped), indent=2))
@@ -85,11 +116,17 @@ def train(**options: Any) -> None:
 def reproduce(spec: str, small: bool, **options: Any) -> None:
     _keep_freed_memory()
     if scores := tryon.reproduce(f"{spec}-small" if small else spec, **options):
-        print(json.dumps(scores, indent=2))
+        _say(str(scores))
 
 
 def draw(**options: Any) -> None:
     tryon.write_drawn(**options)
+
+
+def _say(text: str) -> None:
+    """A table's arrows must not end a long run where the output is not in UTF-8."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.rstrip().encode(encoding, "replace").decode(encoding))
 
 
 def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """The `tryon` command's arguments."""
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from tryon import actions
 from tryon.errors import TryOnError
@@ -78,6 +80,8 @@ def _parser() -> argparse.ArgumentParser:
     prepare.add_argument("--split", help="train or test (default: true pairs to train, the rest to test)")
     prepare.set_defaults(command=actions.prepare)
 
+    _add_scoring(commands, hardware)
+
     score = commands.add_parser("evaluate-parser", parents=[testing], help="score a parser on a labelled data set")
     score.add_argument("model", help=models)
     score.add_argument("--data", required=True, help="a set in the layout of LIP, CIHP, ATR, Pascal-Person-Part or CCP")
@@ -125,3 +129,61 @@ def _parser() -> argparse.ArgumentParser:
     draw.add_argument("--seed", type=int, default=0)
     draw.set_defaults(command=actions.draw)
     return parser
+
+
+def _add_scoring(commands: Any, hardware: argparse.ArgumentParser) -> None:
+    named = argparse.ArgumentParser(add_help=False)
+    named.add_argument("--names", type=lambda text: text.split(","), help="the methods' names, between commas")
+
+    score = commands.add_parser(
+        "evaluate",
+        parents=[hardware, named],
+        help="score folders of results, or pipelines",
+        epilog="The exit status is 3 if a metric is unavailable or a picture could not be used.",
+    )
+    score.add_argument("results", nargs="*", help="folders of pictures, perhaps in paired/ and unpaired/")
+    score.add_argument("--spec", nargs="+", action="extend", default=[], help="pipelines to dress the test set with")
+    score.add_argument("--truth", metavar="DIR", help="the people's photos")
+    score.add_argument("--data", metavar="DIR", help="or a data set's root, whose test split is used")
+    how = score.add_argument_group("what is measured")
+    how.add_argument("--protocol", default="default", help="default, survey, hr-viton or catvton")
+    how.add_argument("--metrics", help="such as fid,kid,semantic, or all (default: the protocol's; ssim,lpips)")
+    how.add_argument("--regions", help="of all,person,clothing (default: the protocol's; all)")
+    how.add_argument("--size", type=_size, metavar="WxH", help="default: the protocol's; the pictures' own")
+    how.add_argument("--parser", default="vii", help="finds the regions: vii (default), pdrnet, or another model")
+    how.add_argument("--network", action="append", default=[], metavar="NAME=FILE", help="a judge's weights")
+    which = score.add_argument_group("on which pictures")
+    which.add_argument("--unpaired", action="store_true", help="the results are unpaired, though no name says so")
+    which.add_argument("--garments", metavar="DIR", help="the product photos that go with --truth")
+    which.add_argument("--pairs", metavar="LIST", help="who wears what, unpaired (default: the data set's list)")
+    which.add_argument("--category", help="upper, lower or dress")
+    which.add_argument(
+        "--leave-out", action="append", default=[], metavar="IDS", help="a list, or a spec's training ids"
+    )
+    which.add_argument("--keep-trained", action="store_true", help="score a --spec even on what it was trained on")
+    which.add_argument("--limit", type=int, metavar="N", help="only the first N people")
+    output = score.add_argument_group("output, beside the table")
+    for form in actions.FORMS:
+        output.add_argument(f"--{form}", metavar="OUT")
+    output.add_argument("--reference", action="store_true", help="add the survey's tables, of another test set")
+    output.add_argument("--pictures", metavar="DIR", help="a new folder for what each --spec makes")
+    score.set_defaults(command=actions.evaluate)
+
+    sheet = commands.add_parser("rating-sheet", parents=[named], help="write a blind sheet for people to grade results")
+    sheet.add_argument("results", nargs="+", help="a folder of pictures for each method")
+    sheet.add_argument("-o", "--out", required=True, help="the page to write; its key goes beside it")
+    sheet.add_argument("--samples", type=int, default=2, help="pictures of each method (default: 2)")
+    sheet.add_argument("--seed", type=int, default=0)
+    sheet.set_defaults(command=actions.rating_sheet)
+
+    tally = commands.add_parser("tally", help="count the answers to a rating sheet")
+    tally.add_argument("key", help="the sheet's .key.json")
+    tally.add_argument("answers", nargs="+", help="the files that the raters saved, or their folder")
+    tally.add_argument("--json", dest="out", metavar="OUT")
+    tally.set_defaults(command=actions.tally)
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d+)\s*[xX,]\s*(\d+)", text)):
+        raise argparse.ArgumentTypeError("give a width and a height, such as 384x512")
+    return int(sides[1]), int(sides[2])

@@ -34,7 +34,7 @@ def atomic(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def atomic_files(folder: Path) -> Iterator[Path]:
     """Yield a temporary folder. Once the block has succeeded, each file in it replaces its like in `folder`."""
-    temporary = folder.with_name(f".{secrets.token_hex(8)}.part")
+    temporary = folder / f".{secrets.token_hex(8)}.part"
     try:
         yield temporary
         for written in [path for path in temporary.rglob("*") if path.is_file()]:
@@ -44,6 +44,21 @@ def atomic_files(folder: Path) -> Iterator[Path]:
         raise TryOnError(f"Cannot write {folder}: {error.strerror or error}. Choose another path.") from error
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:
+    """A file's name that is no Unicode may be in the text."""
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding, "backslashreplace")
+
+
+def require_writable(path: PathLike) -> None:
+    """For a check before long work. Nothing is written."""
+    target = Path(os.path.realpath(path))
+    folder = next(one for one in target.parents if one.exists())
+    if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        cause = "it is a folder" if target.is_dir() else f"{folder} is not a folder that you can write in"
+        raise TryOnError(f"Cannot write {path}: {cause}. Choose another path.")
 
 
 def require_empty(folder: Path, purpose: str) -> None:

@@ -46,7 +46,7 @@ def test_help_needs_no_torch(tmp_path):
     assert "torch" not in done.stderr
 
 
-@pytest.mark.parametrize(("file", "name"), [("parsers.py", "Pipeline"), ("eval.py", "train")])
+@pytest.mark.parametrize(("file", "name"), [("parsers.py", "Pipeline"), ("eval.py", "train"), ("eval.py", "evaluate")])
 def test_a_shadowed_package_is_explained(tmp_path, file, name):
     (tmp_path / file).write_text(f"from tryon import {name}")
     assert f"{file} hides tryon's own" in python(file, folder=tmp_path).stderr
@@ -72,3 +72,4 @@ def test_the_wheel_works_offline_from_a_script_named_eval(photos, tmp_path):
     done = python("eval.py", folder=tmp_path, PYTHONPATH=str(site), HF_HUB_OFFLINE="1")
     assert done.stdout.strip() == f"{site / 'tryon/__init__.py'} set()", done.stderr
     assert Image.open(tmp_path / "out.png").size == (384, 512)
+    assert {*os.listdir(site / "eval/reports")} >= {"page.html", "report.html", "rating.html", "survey.csv"}

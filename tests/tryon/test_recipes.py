@@ -56,10 +56,10 @@ def test_a_small_setting_has_its_methods_stages_and_a_script(name):
 
 def test_a_whole_run_writes_pictures_and_scores(toy, drawn, tmp_path):
     scores = reproduce(toy("cp-vton"), drawn, tmp_path)
-    assert scores == json.loads((tmp_path / "scores.json").read_text())
+    [saved, _] = json.loads((tmp_path / "scores.json").read_text())["cells"]
+    assert 0.5 < saved["value"] == scores.cell("ssim", "paired").value < 1
     for setting in "paired", "unpaired":
-        assert len(list((tmp_path / setting).iterdir())) == scores[setting]["pictures"] > 0
-    assert 0.5 < scores["paired"]["ssim"] < 1 and "ssim" not in scores["unpaired"]
+        assert len(list((tmp_path / setting).iterdir())) == saved["count"] > 0
 
 
 def stage(trains, losses, **more):

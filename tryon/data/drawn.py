@@ -22,11 +22,12 @@ def write_drawn(root: PathLike, pairs: int = 200, seed: int = 0, height: int = 5
     if pairs < 2 or seed < 0:
         raise TryOnError(f"Cannot draw {pairs} pairs with seed {seed}. Ask for 2 or more, with a seed of 0 or more.")
     require_empty(folder, "the drawn data set")
-    for split, numbers in ("train", range(pairs)), ("test", range(pairs, pairs + max(1, pairs // 10))):
-        ids = [f"drawn{number:05}_00" for number in numbers]
-        for number, id_ in zip(numbers, ids, strict=True):
+    # A small set's test figures must not be a larger one's training figures, which the shipped parser has seen.
+    for split, name, count, stream in ("train", "drawn", pairs, []), ("test", "held", max(1, pairs // 10), [1]):
+        ids = [f"{name}{number:05}_00" for number in range(count)]
+        for number, id_ in enumerate(ids):
             paths = {kind: folder / split / pattern.format(id_) for kind, pattern in FILES.items()}
-            _write_pair(paths, np.random.default_rng([seed, number]), height)
+            _write_pair(paths, np.random.default_rng([seed, number, *stream]), height)
         lines = (f"{person}.jpg {garment}.jpg\n" for person, garment in zip(ids, ids[1:] + ids[:1], strict=True))
         (folder / f"{split}_pairs.txt").write_text("".join(lines))
 

@@ -41,10 +41,10 @@ class PairSet:
         self.root, self.height = Path(root), height
         tree = open_tree(self.root)
         self.name, self.layout = self.root.resolve().name, tree.layout.name
-        samples, held_out = _training_split(tree, categories, cache)
+        samples, held_out = training_split(tree, categories, cache)
         held_out |= set(read_id_list(hold_out) if hold_out else [])
         self._samples = {one.id: one for one in samples}
-        self._files = dict(zip(self._samples, _readable(tree, samples, cache, annotated=True), strict=True))
+        self._files = dict(zip(self._samples, readable(tree, samples, cache, annotated=True), strict=True))
         self.validation_ids = [id_ for id_ in self._samples if id_ in held_out]
         self.training_ids = [id_ for id_ in self._samples if id_ not in held_out]
         if not self.training_ids or not self.validation_ids:
@@ -88,22 +88,22 @@ def held_pairs(
     tree = open_tree(Path(root))
     listed = [] if paired else tree.unpaired()
     if tested := listed or tree.paired("test"):
-        samples = others = _chosen(tree, tested, categories, "test", cache)
+        samples = others = of_categories(tree, tested, categories, "test", cache)
     else:
-        others, held_out = _training_split(tree, categories, cache)
+        others, held_out = training_split(tree, categories, cache)
         samples = [one for one in others if one.id in held_out]
     if not paired and not listed:
-        samples = [replace(one, garment=garment) for one, garment in _next_garments(tree, samples, others)]
+        samples = [replace(one, garment=garment) for one, garment in next_garments(tree.root, samples, others)]
     counts = Counter(one.id for one in samples)
     pairs: dict[str, TestPair] = {}
-    for one, (person, garment) in zip(samples, _readable(tree, samples, cache, annotated=False), strict=True):
+    for one, (person, garment) in zip(samples, readable(tree, samples, cache, annotated=False), strict=True):
         name = one.id if counts[one.id] == 1 else f"{one.id}+{one.garment.photo.stem}"
         name = f"{one.category}_{name}" if name in pairs and pairs[name].category != one.category else name
         pairs[name] = TestPair(name, person.photo, garment.photo, one.category, one.person.densepose)
     return list(pairs.values())
 
 
-def _next_garments(tree: Tree, samples: list[Sample], others: list[Sample]) -> list[tuple[Sample, Shot]]:
+def next_garments(root: Path, samples: list[Sample], others: list[Sample]) -> list[tuple[Sample, Shot]]:
     """The next outfit's of the same category; from among the `others` if she is the only one."""
     following: dict[str, Shot] = {}
     for pool in others, samples:
@@ -112,13 +112,11 @@ def _next_garments(tree: Tree, samples: list[Sample], others: list[Sample]) -> l
             if len(garments := list(outfits.values())) > 1:
                 following |= zip(outfits, garments[1:] + garments[:1], strict=True)
     if alone := [one.id for one in samples if one.outfit not in following]:
-        raise TryOnError(
-            f"{tree.root} has no other garment to dress {alone[0]} in. Add a pair, or ask for paired ones."
-        )
+        raise TryOnError(f"{root} has no other garment to dress {alone[0]} in. Add a pair, or ask for paired ones.")
     return [(one, following[one.outfit]) for one in samples]
 
 
-def _chosen(
+def of_categories(
     tree: Tree, samples: list[Sample], categories: Sequence[str], split: str, cache: Path | None
 ) -> list[Sample]:
     for category in categories:
@@ -135,10 +133,10 @@ def _chosen(
     )
 
 
-def _training_split(tree: Tree, categories: Sequence[str], cache: Path | None) -> tuple[list[Sample], set[str]]:
+def training_split(tree: Tree, categories: Sequence[str], cache: Path | None) -> tuple[list[Sample], set[str]]:
     """Its samples, and the ids to validate on."""
     everyone = sorted(tree.paired("train"), key=lambda one: one.id)
-    samples, listing = _chosen(tree, everyone, categories, "training", cache), tree.root / "validation_ids.txt"
+    samples, listing = of_categories(tree, everyone, categories, "training", cache), tree.root / "validation_ids.txt"
     if not listing.exists():
         outfits = {one.outfit for one in samples[:: max(20, len(samples) // 100)]}
         return samples, {one.id for one in samples if one.outfit in outfits}
@@ -155,7 +153,7 @@ def _temporary_cache() -> TemporaryDirectory[str]:
     return TemporaryDirectory(prefix="tryon-")
 
 
-def _readable(tree: Tree, samples: list[Sample], cache: Path | None, annotated: bool) -> list[tuple[Wearer, Product]]:
+def readable(tree: Tree, samples: list[Sample], cache: Path | None, annotated: bool) -> list[tuple[Wearer, Product]]:
     """Each sample's checked files, with every annotation or with none. Raises one error for all that is wrong."""
     annotator = Annotator(cache or Path(_temporary_cache().name))
     jobs: list[list[tuple[Callable[..., Any] | None, Shot]]] = []

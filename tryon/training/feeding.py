@@ -1,13 +1,12 @@
 """A stage's batches, made ahead of their step. Each follows from the seed and its number alone."""
 
 import time
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 import numpy as np
 
+from tryon.ahead import ahead
 from tryon.training.task import Batch, Task
 
 
@@ -17,14 +16,11 @@ class Feeder:
         self.waited = 0.0  # seconds
 
     def batches(self, numbers: range) -> Iterator[Batch]:
-        with ThreadPoolExecutor(self.workers) as pool:
-            ahead = deque(pool.submit(self._make, number) for number in numbers[: self.workers])
-            for index in range(len(numbers)):
-                start = time.perf_counter()
-                batch = ahead.popleft().result()
-                self.waited += time.perf_counter() - start
-                ahead.extend(pool.submit(self._make, number) for number in numbers[index + self.workers :][:1])
-                yield batch
+        start = time.perf_counter()
+        for batch in ahead(self._make, numbers, self.workers):
+            self.waited += time.perf_counter() - start
+            yield batch
+            start = time.perf_counter()
 
     def _make(self, number: int) -> Batch:
         ids, size = self.task.data.training_ids, self.task.settings["batch_size"]

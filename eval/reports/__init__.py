@@ -1,0 +1,1 @@
+"""Scores as tables and pages, and ratings by people."""

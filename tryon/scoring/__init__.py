@@ -1,0 +1,1 @@
+"""Scoring results, pipelines and parsers on files: what feeds `eval`."""
