@@ -42,8 +42,8 @@ class Pictures(torch.utils.data.Dataset):
 
 
 def by_region(folder: Path, parser: Parser) -> dict[str, np.ndarray]:
-    paths = sorted(folder.iterdir())
-    whole = np.stack([Image.open(path).convert("RGB").resize((192, 256), Image.Resampling.LANCZOS) for path in paths])
+    images = (Image.open(path).convert("RGB") for path in sorted(folder.iterdir()))
+    whole = np.stack([np.asarray(one.resize((192, 256), Image.Resampling.LANCZOS)) for one in images])
     clothing = np.stack([parser.cropped(pixels).labels == Label.UPPER for pixels in whole])[..., None]
     return {"all": whole, "clothing": whole * clothing, "person": whole * ~clothing}
 
@@ -62,7 +62,7 @@ def cell_by_cell() -> dict[tuple[str, str, str], float]:
         prepared = torch.stack([transform(Image.fromarray(one)) for one in pixels])
         return torch.cat([clip.eval().encode_image(batch) for batch in prepared.split(32)])
 
-    truths, cells = by_region(options.truth, parser), {}
+    truths, cells = by_region(options.truth, parser), dict[tuple[str, str, str], float]()
     for condition in "paired", "unpaired":
         for region, ours in by_region(options.results / condition, parser).items():
             true, found = truths[region], {}

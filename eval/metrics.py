@@ -89,6 +89,11 @@ def _stacked(seen: list[_Seen]) -> tuple[Tensor, Tensor]:
     return torch.stack([one.result[:POOLED] for one in seen]), torch.stack([one.other[:POOLED] for one in seen])
 
 
+def _sets(seen: list[_Seen]) -> tuple[Tensor, Tensor]:
+    """A photo counts once, however many results are compared with it."""
+    return _stacked(seen)[0], _stacked(list({one.name: one for one in seen}.values()))[1]
+
+
 def _numbered(seen: list[_Seen]) -> Tensor:
     """Equal names get equal numbers, in the order in which they first come."""
     numbers: dict[str, int] = {}
@@ -114,8 +119,7 @@ def _garment_similarity(judges: Judges, trials: Sequence[Trial], region: str) ->
 
 
 def _recognised(seen: list[_Seen], protocol: Protocol) -> list[float]:
-    products = torch.stack(list({one.name: one.other for one in seen}.values()))
-    return distributions.recognised(_stacked(seen)[0], products, _numbered(seen))
+    return distributions.recognised(*_sets(seen), _numbered(seen))
 
 
 def _face(judges: Judges, trials: Sequence[Trial], region: str) -> list[float | None]:
@@ -154,7 +158,7 @@ def _of_sets(title: str, network: str, distance: Callable[[list[_Seen]], float],
 
 
 def _frechet(seen: list[_Seen]) -> float:
-    return distributions.frechet(*_stacked(seen))
+    return distributions.frechet(*_sets(seen))
 
 
 _of_garments = partial(Metric, networks=("dinov2",), parses=True, reads_garments=True)
@@ -166,7 +170,7 @@ METRICS = {
     "mse": Metric("MSE", False, _WITH_TRUTH, partial(_by_pixel, squared_error), digits=4),
     "semantic": Metric("Semantic Score", False, _WITH_TRUTH, _semantic, ("clip",)),
     "fid": _of_sets("FID", "inception", _frechet, 2),
-    "kid": _of_sets("KID", "inception", lambda seen: distributions.kid(*_stacked(seen)), 5),
+    "kid": _of_sets("KID", "inception", lambda seen: distributions.kid(*_sets(seen)), 5),
     "is": Metric(
         "IS",
         True,

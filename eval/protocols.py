@@ -57,7 +57,6 @@ PROTOCOLS = {
         Protocol(
             "catvton",
             ("ssim", "lpips", "fid", "kid"),
-            size=(384, 512),
             resaves_truth=True,
             ssim_border=True,
             lpips_network="squeezenet",

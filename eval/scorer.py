@@ -67,6 +67,8 @@ class Scorer:
             metric = METRICS[name]
             for region in dict.fromkeys(region for _, region in places):
                 chosen = [one for one in trials if (one.condition, region) in places]
+                if region == "clothing":  # black would match black perfectly
+                    chosen = [one for one in chosen if one.truth.regions.clothing.any()]
                 for trial, found in zip(chosen, metric.measure(self.judges, chosen, region), strict=True):
                     if found is None:
                         continue
@@ -83,7 +85,7 @@ class Scorer:
             if not found:
                 garments = METRICS[name].reads_garments
                 self.unavailable[name] = (
-                    "It needs each result's product photos. Give --data, or --garments and --pairs."
+                    "It needs unpaired results and their product photos: --data, or --garments and --pairs."
                     if garments
                     else "No picture has the region that it looks at."
                 )

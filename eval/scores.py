@@ -40,7 +40,12 @@ class Scores:
     cells: list[Cell] = field(default_factory=list)
     unavailable: dict[str, str] = field(default_factory=dict)  # why, by metric
     problems: list[Problem] = field(default_factory=list)
-    trained: list[str] = field(default_factory=list)  # people who were left out, since weights learnt from them
+    limit: int | None = None
+    unused: list[str] = field(default_factory=list)  # conditions that there are results of, but no metric for
+    trained: list[str] | None = None  # people who were left out, since weights learnt from them; None if none is known
+    trained_but_kept: list[str] = field(default_factory=list)
+    garments_unchecked: bool = False  # whether some unpaired pictures' garments are unknown, and so may be trained on
+    unlike: list[str] = field(default_factory=list)  # people whom the methods dressed in different garments
     trained_garments: list[str] = field(default_factory=list)  # unpaired pictures, left out for their garments
     unshared: list[str] = field(default_factory=list)  # people who were left out for all, since one method lacks them
     sizes: dict[str, dict[str, int]] = field(default_factory=dict)  # each method's count of "768x1024 at 192x256"
@@ -52,7 +57,8 @@ class Scores:
     @property
     def complete(self) -> bool:
         """Whether every metric was measured, and every picture that was there could be used."""
-        return not self.unavailable and all(one.kind in ("missing", "extra") for one in self.problems)
+        kinds = {one.kind for one in self.problems}  # missing beside extra ones are likely misnamed
+        return not self.unavailable and kinds < {"missing", "extra"}
 
     def cell(self, metric: str, condition: str = "", region: str = "", method: str = "") -> Cell:
         """The one cell that fits. Of several regions, it is that of the whole picture."""

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 import tryon
+from tryon.data.listing import PICTURES
 from tryon.errors import TryOnError
 from tryon.files import require_writable, write_text
 
@@ -71,6 +72,8 @@ def evaluate(network: list[str], reference: bool, **options: Any) -> int:
     _protect([options["pairs"], *options["spec"], *options["leave_out"]], list(outputs.values()))
     for path in outputs.values():
         require_writable(path)
+        if os.path.splitext(path)[1].lower() in PICTURES or list(outputs.values()).count(path) > 1:
+            raise TryOnError(f"The output {path} is named like a picture, or is given twice. Choose another path.")
     if unnamed := [one for one in network if "=" not in one]:
         raise TryOnError(f"--network {unnamed[0]} names no network. Write it as NAME=FILE, such as alexnet=a.pth.")
     _keep_freed_memory()
@@ -87,7 +90,7 @@ def rating_sheet(**options: Any) -> None:
 
 
 def tally(key: str, answers: list[str], out: str | None) -> None:
-    _protect([key, *answers], [out])
+    _protect([key, *answers], [out, out and (os.path.dirname(out) or ".")])  # nor among the answers
     _say(str(counted := tryon.tally_ratings(key, answers)))
     if out:
         write_text(out, json.dumps(asdict(counted), indent=1))

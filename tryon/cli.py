@@ -153,7 +153,9 @@ def _add_scoring(commands: Any, hardware: argparse.ArgumentParser) -> None:
     how.add_argument("--parser", default="vii", help="finds the regions: vii (default), pdrnet, or another model")
     how.add_argument("--network", action="append", default=[], metavar="NAME=FILE", help="a judge's weights")
     which = score.add_argument_group("on which pictures")
-    which.add_argument("--unpaired", action="store_true", help="the results are unpaired, though no name says so")
+    for condition in "paired", "unpaired":
+        told = f"the results are {condition}, whatever their folder is called"
+        which.add_argument(f"--{condition}", action="store_const", const=condition, dest="condition", help=told)
     which.add_argument("--garments", metavar="DIR", help="the product photos that go with --truth")
     which.add_argument("--pairs", metavar="LIST", help="who wears what, unpaired (default: the data set's list)")
     which.add_argument("--category", help="upper, lower or dress")

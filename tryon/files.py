@@ -55,7 +55,7 @@ def write_text(path: PathLike, text: str, encoding: str = "utf-8") -> None:
 def require_writable(path: PathLike) -> None:
     """For a check before long work. Nothing is written."""
     target = Path(os.path.realpath(path))
-    folder = next(one for one in target.parents if one.exists())
+    folder = next((one for one in target.parents if one.exists()), target)
     if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         cause = "it is a folder" if target.is_dir() else f"{folder} is not a folder that you can write in"
         raise TryOnError(f"Cannot write {path}: {cause}. Choose another path.")

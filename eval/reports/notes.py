@@ -1,6 +1,7 @@
 """What a reader of the scores must know, in sentences."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from eval.metrics import ENOUGH, METRICS
@@ -22,6 +23,18 @@ def summary(scores: Scores) -> str:
     size = f" at {sizes.pop()}" if len(sizes) == 1 else " at their own sizes" if sizes else ""
     pictures = ", ".join(f"{count} {condition}" for condition, count in counts.items()) or "no"
     return f"Protocol {protocol.name}: {pictures} pictures{size}, against {scores.truth}."
+
+
+def provenance(scores: Scores) -> list[str]:
+    """The weights, by the start of their SHA-256, and the versions."""
+    weights = {name: one.sha256 for name, one in scores.networks.items()}
+    weights |= {"regions' parser": scores.parser.get("sha256", scores.parser["model"])} if scores.parser else {}
+    for name, method in scores.methods.items():
+        weights |= {f"{name} {role}": part["sha256"] for role, part in method.get("weights", {}).items()}
+    return [
+        f"Weights: {', '.join(f'{name} {digest[:12]}' for name, digest in weights.items()) or 'none'}.",
+        f"Versions: {', '.join(map(' '.join, scores.versions.items()))}.",
+    ]
 
 
 def _counts(scores: Scores) -> dict[str, int]:
@@ -62,14 +75,17 @@ def _marks(scores: Scores) -> list[str]:
 
 
 def _left_out(scores: Scores) -> list[str]:
-    said = []
-    if scores.trained:
-        said.append(f"Left out {len(scores.trained)} id(s) that the weights were trained on.")
-    if scores.trained_garments:
-        said.append(f"Left out {len(scores.trained_garments)} unpaired picture(s) whose garments they were trained on.")
-    if scores.unshared:
-        said.append(f"Left out {len(scores.unshared)} id(s) for every method, since one has no picture of them.")
-    return said
+    counted = {
+        "Left out {} unpaired picture(s) whose garments they were trained on.": scores.trained_garments,
+        "The weights were trained on {} of the people who were scored, which flatters them.": scores.trained_but_kept,
+        "Left out {} id(s) for every method, since one has no picture of them.": scores.unshared,
+        "The methods dressed {} of the people in different garments, so unpaired figures compare less.": scores.unlike,
+    }
+    said = [] if scores.trained is None else [f"Left out {len(scores.trained)} id(s) that the weights were trained on."]
+    said += [sentence.format(len(ids)) for sentence, ids in counted.items() if ids]
+    if scores.garments_unchecked:
+        said.append("Nothing names the unpaired garments, so trained ones could not be left out. Give --pairs.")
+    return said + [f"The {condition} results were not used: no chosen metric applies." for condition in scores.unused]
 
 
 def _partial(scores: Scores) -> list[str]:
@@ -84,18 +100,23 @@ def _partial(scores: Scores) -> list[str]:
     )
 
 
-def _scored_sizes(scores: Scores, method: str = "") -> set[str]:
-    return {size.split()[-1] for name, sizes in scores.sizes.items() if method in ("", name) for size in sizes}
+def _scored_sizes(scores: Scores) -> set[str]:
+    return {size.split()[-1] for sizes in scores.sizes.values() for size in sizes}
 
 
 def _sizes(scores: Scores) -> list[str]:
     said = []
-    if len({frozenset(_scored_sizes(scores, method)) for method in scores.sizes}) > 1:
+    if len(_scored_sizes(scores)) > 1 and len({frozenset(sizes.items()) for sizes in scores.sizes.values()}) > 1:
         said.append("The methods were scored at different sizes, so they do not compare. Choose one with --size.")
     for method, sizes in scores.sizes.items():
-        widths = {size: [int(one.partition("x")[0]) for one in size.split(" at ")] for size in sizes}
-        if enlarged := sum(sizes[size] for size, (own, scored) in widths.items() if own < scored):
-            said.append(f"{method}: {enlarged} picture(s) were enlarged to the protocol's size. --size sets another.")
+        changed = Counter[str]()
+        for size, count in sizes.items():
+            width, height, new_width, new_height = map(int, re.findall(r"\d+", size))
+            changed["enlarged"] += count * (width < new_width)
+            changed["squashed"] += count * (abs(width * new_height / (height * new_width) - 1) > 0.03)
+        said += [
+            f"{method}: {n} picture(s) were {how} to that size. --size sets another." for how, n in (+changed).items()
+        ]
     return said
 
 

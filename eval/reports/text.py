@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable
 
-from eval.reports.notes import notes, summary
+from eval.reports.notes import notes, provenance, summary
 from eval.reports.survey import CAPTION, survey_cells
 from eval.reports.tables import Table, reference_tables, tables
 from eval.scores import Scores
@@ -49,7 +49,7 @@ def markdown(scores: Scores, reference: bool = False) -> str:
         return re.sub(r"[\\`*_\[\]<>|&~$#@]", r"\\\g<0>", text)
 
     made, said = _parts(scores, reference)
-    blocks = []
+    blocks, said = [], said + provenance(scores)
     for table in made:
         header, *rows = (f"| {' | '.join(row)} |" for row in _escaped(table, escape))
         blocks += [f"**{table.title}**"] * bool(table.title)
@@ -60,7 +60,7 @@ def markdown(scores: Scores, reference: bool = False) -> str:
 def latex(scores: Scores, reference: bool = False) -> str:
     """It needs no package."""
     made, said = _parts(scores, reference, widest=4)
-    lines = []
+    lines = [f"% {printable(line)}" for line in provenance(scores)]
     for table in made:
         header, *rows = (" & ".join(row) + r" \\" for row in _escaped(table, lambda text: text.translate(_LATEX)))
         lines += [r"\begin{table}[ht]", r"\centering", rf"\caption{{{(table.title or 'Scores').translate(_LATEX)}}}"]
@@ -70,7 +70,7 @@ def latex(scores: Scores, reference: bool = False) -> str:
 
 
 def spreadsheet(scores: Scores, reference: bool = False) -> str:
-    """CSV, with a line for each cell and for each metric that is unavailable."""
+    """CSV, with a line for each cell and then one for each note."""
 
     def as_text(text: str) -> str:
         return re.sub(r"^(?=\s*[=+\-@])", "'", printable(text))  # or a spreadsheet would run it
@@ -82,8 +82,8 @@ def spreadsheet(scores: Scores, reference: bool = False) -> str:
         note = "; ".join(["too few pictures"] * one.too_few + ["not the published network file"] * one.other_weights)
         figures = one.value, *(one.interval or ("", "")), one.count
         writer.writerow([as_text(one.method), one.metric, one.condition, one.region, *figures, protocol, truth, note])
-    for metric, why in scores.unavailable.items():
-        writer.writerow(["", metric, *[""] * 6, protocol, truth, f"unavailable: {printable(why)}"])
+    for note in summary(scores), *notes(scores), *provenance(scores):
+        writer.writerow([*[""] * 8, protocol, truth, as_text(note)])
     measured = {one.metric for one in scores.cells}
     for one in survey_cells() if reference else []:
         if one.metric in measured:

@@ -157,13 +157,23 @@ def test_methods_side_by_side_are_scored_on_the_same_people(shoot, results):
     assert whole.pictures == gappy.pictures and list(whole.pictures) == IDS[2:] and scores.unshared == IDS[:2]
 
 
-@pytest.mark.parametrize("told_by", ["names", "folder", "option"])
+@pytest.mark.parametrize("told_by", ["names", "word", "folder", "suffix", "list", "option"])
 def test_unpaired_results_are_never_scored_as_if_they_had_a_truth(shoot, results, tmp_path, told_by):
     if told_by == "names":
         results = shutil.copytree(shoot / "noisy/unpaired", tmp_path / "output")
-    elif told_by == "folder":
-        results = shutil.copytree(results, tmp_path / "unpair/generator/output")
-    options = {"metrics": "ssim", "unpaired": told_by == "option"}
+        (results / "00000_00_00001_00.png").rename(results / "00000_00_00000_00.png")
+    elif told_by == "word":
+        for path in list(results.iterdir()):
+            path.rename(path.with_stem(f"{path.stem}_unpaired"))
+    elif told_by in ("folder", "suffix"):
+        results = shutil.copytree(
+            results, tmp_path / ("unpair/generator/output" if told_by == "folder" else "a-Unpaired")
+        )
+        assert evaluate(results, shoot / "image", metrics="l1", condition="paired").cell("l1", "paired").count == 6
+    (tmp_path / "list.txt").write_text("".join(f"{a} {b}\n" for a, b in zip(IDS, IDS[1:] + IDS[:1], strict=True)))
+    options = {"metrics": "ssim"} | {"option": {"condition": "unpaired"}, "list": {"pairs": tmp_path / "list.txt"}}.get(
+        told_by, {}
+    )
     with pytest.raises(TryOnError, match="results are unpaired"):
         evaluate(results, shoot / "image", **options)
     [cell] = evaluate(results, shoot / "image", regions="all,person", limit=2, **options).cells
@@ -185,6 +195,10 @@ def test_dress_codes_folders_and_categories(shoot, tmp_path):
     scores = evaluate(tmp_path / "out", data=tmp_path / "set", metrics="l1", regions="clothing")
     top, trousers = scores.cell("l1").pictures.values()
     assert top > 3 * trousers and not scores.problems
+    alone = evaluate(
+        tmp_path / "out/paired/lower_body", tmp_path / "set/lower_body/images", metrics="l1", regions="clothing"
+    )
+    assert alone.cell("l1").value == trousers and not alone.problems
 
 
 def test_a_missing_network_is_named_and_the_rest_reported(shoot, results, offline, networks, capsys):
@@ -269,7 +283,9 @@ def test_ids_that_any_weights_saw_are_left_out_for_all_with_their_garments(pipel
         IDS[3:],
         ["00003_00+00005_00"],
     ]
-    assert evaluate(spec=student, data=data, metrics="l1", keep_trained=True).cell("l1").count == 6
+    assert "different garments" in str(scores)
+    kept = evaluate(spec=student, data=data, metrics="l1", keep_trained=True)
+    assert kept.cell("l1").count == 6 and "trained on 3 of the people" in str(kept)
     with pytest.raises(TryOnError, match="trained on all 6 people"):
         evaluate(spec=taught(pipeline, "warper", data=IDS), data=data, metrics="l1")
 
@@ -279,7 +295,7 @@ def test_the_shipped_weights_ids_are_left_out_but_not_numbers_that_a_street_phot
         (tmp_path / folder).mkdir()
         for name in "00057_00", "00006_00", "0001":
             shutil.copy(shoot / folder / "00000_00.png", tmp_path / folder / f"{name}.png")
-    (tmp_path / "ids.txt").write_bytes(b"\xef\xbb\xbf00057_00.jpg\r\n")
+    (tmp_path / "ids.txt").write_bytes(b"\xef\xbb\xbfviton\t00057_00.jpg\r\n")
     for options in {"spec": "vii"}, {"leave_out": "vii"}, {"leave_out": tmp_path / "ids.txt"}:
         scores = evaluate(tmp_path / "image", tmp_path / "image", garments=tmp_path / "cloth", metrics="l1", **options)
         assert scores.trained == ["00057_00"] and set(scores.cells[0].pictures) == {"00006_00", "0001"}
@@ -303,6 +319,8 @@ def test_a_plain_folder_is_scored_whole(pipeline, shoot):
         ("results --truth image --names a,b", "Give 1 different"),
         ("results --truth image --json results", "it is a folder"),
         ("results --truth image --pairs p.txt --csv p.txt", "one of the inputs"),
+        ("results --truth image --json results/00000_00.png", "like a picture"),
+        ("results --truth image --leave-out absent.txt", "no list"),
         ("results --truth .", "holds no pictures"),
         ("results", "--truth"),
         ("--truth image", "nothing to score"),

@@ -215,7 +215,7 @@ def test_catvtons_protocol(shoot, larger_photos, networks):
     from torchmetrics.image import StructuralSimilarityIndexMeasure
 
     files, results, truths = networks("squeezenet", "inception"), opened(shoot / "noisy/paired"), []
-    scores = evaluate(shoot / "noisy/paired", larger_photos, protocol="catvton", size=(192, 256), networks=files)
+    scores = evaluate(shoot / "noisy/paired", larger_photos, protocol="catvton", networks=files)
     for one in opened(larger_photos):
         one.resize((192, 256), Image.LANCZOS).save(file := io.BytesIO(), "JPEG")
         truths.append(Image.open(file))

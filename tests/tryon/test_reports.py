@@ -44,9 +44,12 @@ def scores(shoot):
 def test_csv_has_every_cell_and_no_formula(scores, tmp_path):
     scores.save(tmp_path / "s.csv", reference=True)
     rows = list(csv.DictReader(io.StringIO((tmp_path / "s.csv").read_text("utf-8-sig"))))
-    ours, (unavailable, *theirs) = rows[: len(scores.cells)], rows[len(scores.cells) :]
+    ours, theirs = rows[: len(scores.cells)], [row for row in rows[len(scores.cells) :] if row["value"]]
+    said = " ".join(row["note"] for row in rows)
     assert [float(row["value"]) for row in ours] == [one.value for one in scores.cells]
-    assert ours[0]["method"].startswith("'=1+1") and unavailable["note"].startswith("unavailable")
+    assert (
+        ours[0]["method"].startswith("'=1+1") and "at 192x256" in said and "unavailable" in said and "torch 2." in said
+    )
     assert len(theirs) == 44 and {row["note"] for row in theirs} == {"another test set"}
 
 
@@ -119,6 +122,14 @@ def test_a_rating_sheet_is_blind_and_shows_the_same_people(sheet, tmp_path):
     assert [attributes["value"] for tag, attributes in sheet.tags if tag == "input"] == list("54321") * 6
     with pytest.raises(TryOnError, match="exists"):
         write_rating_sheet(tmp_path / "sunny", tmp_path / "sheet.html")
+
+
+def test_a_missing_picture_does_not_give_one_method_other_people(sheet, tmp_path):
+    (tmp_path / "sunny/0.png").unlink()
+    key = write_rating_sheet([tmp_path / "nightly", tmp_path / "sunny"], tmp_path / "other.html", samples=4)
+    shown = sorted(Path(one["picture"]).stem for one in json.loads(key.read_text())["questions"])
+    assert shown == list("11223344")
+    assert main(["tally", str(key), str(tmp_path), "--json", str(tmp_path / "tally.json")]) == 1
 
 
 def test_the_tally_counts_each_rater_once(sheet, tmp_path, capsys):

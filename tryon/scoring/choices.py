@@ -17,7 +17,7 @@ _LARGEST = 4096  # pixels a side that can be asked for
 
 
 def several(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given] * (given is not None)
 
 
 def _listed(kind: str, given: str | Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
@@ -33,12 +33,14 @@ def chosen_protocol(
     require_known("protocol", name := name.lower(), PROTOCOLS)
     chosen = PROTOCOLS[name]
     if metrics is not None:
-        chosen = replace(chosen, metrics=tuple(METRICS) if metrics == "all" else _listed("metric", metrics, [*METRICS]))
+        chosen = replace(
+            chosen, metrics=tuple(METRICS) if several(metrics) == ["all"] else _listed("metric", metrics, [*METRICS])
+        )
     if regions is not None:
         chosen = replace(chosen, regions=_listed("region", regions, REGIONS))
-    if size is not None and tuple(size) != chosen.size:
-        if len(size) != 2 or not all(isinstance(side, int) and 32 <= side <= _LARGEST for side in size):
-            raise TryOnError(f"The size is {size}. Give a width and a height from 32 to {_LARGEST}, such as 384x512.")
+    if size is not None and tuple(several(size)) != chosen.size:
+        if len(several(size)) != 2 or not all(isinstance(side, int) and 32 <= side <= _LARGEST for side in size):
+            raise TryOnError(f"The size is {size!r}. Give a width and a height, as numbers from 32 to {_LARGEST}.")
         chosen = replace(chosen, name=f"{name}, resized", size=(size[0], size[1]))
     return chosen
 

@@ -19,8 +19,9 @@ from tryon.runtime import Runtime
 from tryon.scoring import trained
 from tryon.scoring.choices import chosen_protocol, described, method_names, network_files, several
 from tryon.scoring.evaluation import Evaluation
+from tryon.scoring.folders import of_folder
 from tryon.scoring.gathering import Gatherer
-from tryon.scoring.methods import Dresser, digest, dressing_plan, of_folder
+from tryon.scoring.methods import Dresser, Method, digest, dressing_plan
 from tryon.scoring.truths import Truths
 from tryon.spec import SpecSource
 
@@ -40,7 +41,7 @@ def evaluate(
     metrics: str | Sequence[str] | None = None,
     regions: str | Sequence[str] | None = None,
     size: Size | None = None,
-    unpaired: bool = False,
+    condition: str | None = None,
     garments: PathLike | None = None,
     pairs: PathLike | None = None,
     category: str | None = None,
@@ -55,7 +56,7 @@ def evaluate(
 ) -> Evaluation:
     """Score folders of `results`, and the pipelines of each `spec`, against a folder of photos or a `data` set.
 
-    `metrics`, `regions` and `size` change the `protocol`'s. `unpaired` says that results are, where no name does.
+    `metrics`, `regions` and `size` change the `protocol`'s. `condition` says "paired" or "unpaired" of the results.
     `garments` and `pairs` are the product photos' folder and the unpaired list. `leave_out` are lists of ids, or the
     specs that made the results; a pipeline's own training ids are left out unless `keep_trained`. `pictures` is a new
     folder for what the pipelines make, `parser` finds the regions, and `networks` are files by the networks' names.
@@ -67,20 +68,26 @@ def evaluate(
         raise TryOnError(f"The limit is {limit}. Give 1 or more.")
     if pictures and not sources:
         raise TryOnError("Only a pipeline makes pictures. Give a --spec, or leave --pictures out.")
+    if condition:
+        require_known("condition", condition, CONDITIONS[:2])
+    if pictures and len(set(map(_folder_name, named))) < len(named):
+        raise TryOnError(f"The names {named} would share a folder of pictures. Choose others.")
     if pictures:
         require_empty(Path(pictures), "the pictures")
     options: dict[str, Any] = {"device": device, "precision": precision}
     pipelines = [one if isinstance(one, Pipeline) else Pipeline.from_spec(one, **options) for one in sources]
     truths = _truths(truth, data, garments, pairs, category, pipelines)
-    methods = [of_folder(name, folder, truths, unpaired) for name, folder in zip(named, folders, strict=False)]
+    methods = [of_folder(*one, truths, condition, bool(pairs)) for one in zip(named, folders, strict=False)]
 
     data_set = truths.root.resolve().name
     learnt = {id_ for source in several(leave_out) for id_ in trained.ids_of(source, data_set)}
-    for pipeline in [] if keep_trained else pipelines:
-        learnt |= trained.learnt_ids({role: part.history for role, part in pipeline.parts.items()}, data_set)
-    people = _people(truths, learnt)[:limit]
+    histories = ({role: part.history for role, part in one.parts.items()} for one in pipelines)
+    own = {id_ for one in histories for id_ in trained.learnt_ids(one, data_set)}
+    learnt |= set() if keep_trained else own
+    people = _people(truths, learnt, methods, limit)
 
-    offered = CONDITIONS if pipelines else {condition for one in methods for condition in one.plan}
+    offered = {one for method in methods for one in method.plan}
+    offered |= set() if not pipelines else {condition} if condition else {*CONDITIONS}
     _require_applicable(chosen, offered)
     scorer = Scorer(Judges(chosen, Runtime.choose(device).device, files), offered)
     conditions = scorer.conditions | ({"unpaired"} if "returned" in scorer.conditions else set())
@@ -90,7 +97,10 @@ def evaluate(
         methods.append(Dresser(name, described(source), pipeline, dressing_plan(truths, people, conditions), folder))
 
     scores = Evaluation(chosen, str(truths.root), {one.name: one.record for one in methods}, versions=_versions())
-    trained.leave_out(learnt, methods, truths, scores)
+    scores.limit, scores.trained_but_kept = limit, [id_ for id_ in people if id_ in own]
+    scores.unused = sorted({one for method in methods for one in method.plan} - conditions) if scorer.places else []
+    if learnt or leave_out:
+        trained.leave_out(learnt, methods, truths, scores)
     finder = _parser(parser, device, scores) if scorer.parses else None
     Gatherer(methods, truths, conditions, scorer, finder).run(people, scores)
     if conditions and not scores.sizes:
@@ -121,25 +131,28 @@ def _truths(
         return Truths.of_data_set(data, [category] if category else shared, pairs)
     if data or not truth:
         raise TryOnError("Give either the photos' folder as --truth, perhaps with --garments, or a data set as --data.")
-    if pipelines and not garments:
+    truths = Truths.of_folder(truth, garments, category, pairs)
+    if pipelines and not truths.garments:
         raise TryOnError("A pipeline needs garments to put on. Give their folder as --garments, or use --data.")
-    return Truths.of_folder(truth, garments, category or "upper", pairs)
+    return truths
 
 
-def _people(truths: Truths, learnt: set[str]) -> list[str]:
+def _people(truths: Truths, learnt: set[str], folders: list[Method], limit: int | None) -> list[str]:
     if not (people := [id_ for id_ in truths.people if id_ not in learnt]):
         raise TryOnError(
             f"The weights were trained on all {len(truths.people)} people of {truths.root}. Score on other photos, or "
             "pass --keep-trained for figures that flatter them."
         )
-    return people
+    if limit:
+        people = [id_ for id_ in people if all(any(id_ in plan for plan in one.plan.values()) for one in folders)]
+    return people[:limit]
 
 
-def _require_applicable(protocol: Protocol, offered: Sequence[str] | set[str]) -> None:
+def _require_applicable(protocol: Protocol, offered: set[str]) -> None:
     if not any(condition in offered for name in protocol.metrics for condition, _ in places_of(name, protocol)):
         raise TryOnError(
             f"The results are {' and '.join(sorted(offered))}, to which none of {', '.join(protocol.metrics)} applies. "
-            "An unpaired result has a truth only outside its garment: use --metrics fid,kid or --regions person."
+            "Use --metrics fid,kid or --regions person; or --paired, if a folder's name has misled."
         )
 
 

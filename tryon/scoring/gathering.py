@@ -54,6 +54,12 @@ class Gatherer:
         for method in self.methods:
             scores.problems += [*method.problems, *self._missing(method, people)]
         plans = [plan for one in self.methods for condition, plan in one.plan.items() if condition in self.conditions]
+        swaps = [
+            one.plan["unpaired"] for one in self.methods if "unpaired" in self.conditions and "unpaired" in one.plan
+        ]
+        for id_ in people:
+            worn = {frozenset(one.name for one in plan.get(id_, []) if one.garment) for plan in swaps}
+            scores.unlike += [id_] * (len(worn - {frozenset()}) > 1)
         present = list(enumerate(id_ for id_ in people if any(plan.get(id_) for plan in plans)))
         if any(isinstance(one, Dresser) for one in self.methods):  # a pipeline keeps the cores busy itself
             outcomes: Iterator[_Outcome] = map(self._outcome, present)

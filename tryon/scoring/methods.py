@@ -15,19 +15,13 @@ from PIL import Image
 from torch import nn
 
 from eval.scores import Problem
-from tryon.data.listing import PICTURES, list_files
 from tryon.data.pairs import next_garments
 from tryon.data.samples import Sample
 from tryon.errors import TryOnError
 from tryon.images import over_white, read_photo
 from tryon.pipeline import Pipeline
-from tryon.scoring.naming import NameReader
 from tryon.scoring.truths import Truths
 from tryon.wiring import reads_densepose
-
-_CONDITIONS = {"pair": "paired", "paired": "paired", "unpair": "unpaired", "unpaired": "unpaired"}
-_CONDITIONS |= {"returned": "returned"}
-_CATEGORIES = ("upper_body", "lower_body", "dresses")
 
 
 class Entry(NamedTuple):
@@ -58,52 +52,6 @@ class Method:
                 yield over_white(read_photo(entry.file, "result"))
             except TryOnError as error:
                 yield Problem("unreadable", self.name, entry.file.name, str(error))
-
-
-def result_files(folder: Path, unpaired: bool = False) -> list[tuple[str, Path]]:
-    """Each picture, with the condition that the folders above it name."""
-    if not folder.is_dir():
-        raise TryOnError(f"There is no folder {folder}. Give a folder of results, or a pipeline as --spec.")
-
-    def inside(place: Path, condition: str) -> Iterator[tuple[str, Path]]:
-        yield from ((condition, path) for path in list_files(place, PICTURES) if not path.is_dir())
-        for child in sorted(place.iterdir()):
-            if child.name.lower() in (*_CONDITIONS, *_CATEGORIES) and child.is_dir():
-                yield from inside(child, _CONDITIONS.get(child.name.lower(), condition))
-
-    named = [_CONDITIONS[part] for part in map(str.lower, folder.resolve().parts) if part in _CONDITIONS]
-    if not (files := list(inside(folder, "unpaired" if unpaired else ["paired", *named][-1]))):
-        raise TryOnError(f"{folder} holds no pictures, nor do its folders 'paired' and 'unpaired'. Check the path.")
-    return files
-
-
-def of_folder(name: str, folder: Path, truths: Truths, unpaired: bool) -> Method:
-    read, method = NameReader(truths.people, truths.garments), Method(name, {}, {"source": str(folder)})
-    for condition, path in result_files(folder, unpaired):
-        qualified = f"{path.parent.name}_{path.stem}"  # the id of a name that two categories share
-        if not (found := read(qualified if qualified in truths.people else path.stem)):
-            method.problems.append(Problem("extra", name, path.name))
-            continue
-        person, named = found
-        condition = "unpaired" if condition == "paired" and named and not truths.is_own(person, named) else condition
-        entry = Entry(person, None if condition == "paired" else _garment(truths, person, named), path)
-        entries = method.plan.setdefault(condition, {}).setdefault(person, [])
-        if twin := next((one for one in entries if one.name == entry.name), None):
-            raise TryOnError(f"{twin.file} and {path} are both the {condition} result of {entry.name}. Remove one.")
-        entries.append(entry)
-    if not method.plan:
-        raise TryOnError(
-            f"No name in {folder}, such as {method.problems[0].name}, matches a photo of {truths.root}, such as "
-            f"{next(iter(truths.people))}. Start each result's name with its person's."
-        )
-    return method
-
-
-def _garment(truths: Truths, person: str, named: str | None) -> Path | None:
-    listed = list(dict.fromkeys(truths.listed.get(person, [])))
-    if named is None:
-        return listed[0] if len(listed) == 1 else None
-    return next((path for path in listed if path.stem == named), truths.garments.get(named, Path(f"{named}.jpg")))
 
 
 class Dresser(Method):

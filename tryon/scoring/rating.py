@@ -1,6 +1,7 @@
 """The files of a user study: the sheet, its key, and the raters' answers."""
 
 import json
+import re
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,10 +11,10 @@ import numpy as np
 
 from eval.reports.rating import GRADES, VERSION, Tally, rating_page
 from tryon.errors import TryOnError
-from tryon.files import PathLike, write_text
+from tryon.files import PathLike, require_writable, write_text
 from tryon.images import over_white, read_photo
 from tryon.scoring.choices import method_names, several
-from tryon.scoring.methods import result_files
+from tryon.scoring.folders import result_files
 
 MOST_QUESTIONS = 500
 
@@ -28,27 +29,37 @@ def write_rating_sheet(
 ) -> Path:
     """A page of `samples` random pictures from each folder, unpaired if it has any. Gives the key, which is beside it.
 
-    Folders with the same people give the same ones.
+    All show the same people, if their names have enough ids in common.
     """
+    require_writable(out)
     folders, key = list(map(Path, several(results))), Path(out).with_suffix(".key.json")
     if not 1 <= samples * len(folders) <= MOST_QUESTIONS or seed < 0:
         raise TryOnError(f"A sheet holds 1 to {MOST_QUESTIONS} pictures, from a seed of 0 or more. Check the options.")
     if taken := next((path for path in (Path(out), key) if path.exists()), None):
         raise TryOnError(f"{taken} exists, and answers may depend on it. Choose another name for the sheet.")
-    questions = []
-    for method, folder in zip(method_names(names, folders), folders, strict=True):
-        files = result_files(folder)
-        paths = [path for condition, path in files if condition == "unpaired"] or [path for _, path in files]
-        if len(paths) < samples:
-            raise TryOnError(f"{folder} has {len(paths)} picture(s) to rate. Ask for no more samples than that.")
-        chosen = np.random.default_rng(seed).choice(len(paths), samples, replace=False)
-        questions += [{"method": method, "picture": str(paths[index])} for index in chosen]
+    questions, pictures = [], _by_person(folders)
+    shared = sorted(set.intersection(*map(set, pictures)))
+    for method, paths in zip(method_names(names, folders), pictures, strict=True):
+        if len(people := shared if len(shared) >= samples else sorted(paths)) < samples:
+            raise TryOnError(f"{method} has {len(people)} picture(s) to rate. Ask for no more samples than that.")
+        chosen = np.random.default_rng(seed).choice(people, samples, replace=False)
+        questions += [{"method": method, "picture": str(paths[person])} for person in chosen]
     secrets.SystemRandom().shuffle(questions)  # a seeded order would give the methods away
     sheet = secrets.token_hex(8)
     page = rating_page(sheet, (over_white(read_photo(one["picture"], "result")) for one in questions))
     write_text(key, json.dumps({"version": VERSION, "sheet": sheet, "questions": questions}, indent=1))
     write_text(out, page)
     return key
+
+
+def _by_person(folders: list[Path]) -> list[dict[str, Path]]:
+    """One picture of each, from each folder."""
+    files = list(map(result_files, folders))
+    conditions = [{said for said, _ in found} for found in files]
+    if any(len(said) > 1 for said in conditions) and not all("unpaired" in said for said in conditions):
+        raise TryOnError("Only some folders have unpaired results among others. Give the subfolders to be compared.")
+    chosen = ([path for said, path in found if said == "unpaired"] or [path for _, path in found] for found in files)
+    return [{(re.findall(r"\d{3,}", path.stem) or [path.stem])[0]: path for path in paths} for paths in chosen]
 
 
 def tally_ratings(key: PathLike, answers: PathLike | Sequence[PathLike]) -> Tally:

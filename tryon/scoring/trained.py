@@ -1,10 +1,12 @@
 """The ids that weights have learnt from, which must not be scored."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from eval.scores import Scores
-from tryon.data.listing import read_id_list
+from tryon.data.listing import id_of, read_id_list, read_lines
+from tryon.errors import TryOnError
 from tryon.files import PathLike
 from tryon.kinds import ANALYSIS, roles_of
 from tryon.scoring.methods import Method
@@ -30,7 +32,11 @@ def learnt_ids(histories: Mapping[str, History], data_set: str) -> set[str]:
 def ids_of(source: PathLike, data_set: str) -> set[str]:
     """From a list of ids, or from the weights of a spec or a trained folder."""
     if Path(source).is_file() and Path(source).suffix.lower() not in (".yaml", ".yml"):
-        return set(read_id_list(source))
+        # Whatever the columns are, as in trained_on.tsv or a pair list.
+        cells = {id_of(cell) for line in read_lines(source) for cell in re.split(r"[\s,;]+", line)}
+        return cells | set(read_id_list(source))
+    if Path(source).suffix.lower() in (".txt", ".tsv", ".csv"):
+        raise TryOnError(f"There is no list {source}. Check the path.")
     spec = load_spec(source)
     sources = {role: weights_of(role, spec) for role in roles_of(spec)}
     files = {role: part_file(weights_folder(found), role) for role, found in sources.items() if found}
@@ -51,4 +57,6 @@ def leave_out(ids: set[str], methods: list[Method], truths: Truths, scores: Scor
             }
             method.plan[condition] = {id_: [one for one in kept[id_] if one.name not in seen] for id_ in kept}
             dropped |= seen
+            if condition != "paired" and any(not one.garment for entries in kept.values() for one in entries):
+                scores.garments_unchecked = True
     scores.trained_garments = sorted(dropped)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tryon.data.faults import require_faultless
+from tryon.data.layouts import DRESS_CODE
 from tryon.data.listing import PICTURES, id_of, list_files, read_pair_list
 from tryon.data.pairs import of_categories, readable, training_split
 from tryon.data.samples import Product, Sample, Wearer
@@ -41,12 +42,22 @@ class Truths:
         for one in others:
             listed[ids.get(one.person.photo, one.id)].append(one.garment.photo)
         people = {one.id: one for one in samples}
-        return cls(tree.root, people, garments, _read_pairs(pairs, garments) if pairs else dict(listed))
+        if not pairs:
+            return cls(tree.root, people, garments, dict(listed))
+        for folder in {path.parent for path in garments.values() if path.parent.is_dir()}:
+            garments = {path.stem: path for path in list_files(folder, PICTURES)} | garments
+        return cls(tree.root, people, garments, _read_pairs(pairs, garments))
 
     @classmethod
-    def of_folder(cls, root: PathLike, products: PathLike | None, category: str, pairs: PathLike | None) -> "Truths":
-        garments, people = _pictures_in(products) if products else {}, {}
-        for id_, photo in _pictures_in(root).items():
+    def of_folder(
+        cls, root: PathLike, products: PathLike | None, category: str | None, pairs: PathLike | None
+    ) -> "Truths":
+        """VITON and Dress Code keep each person, N_0, beside her garment, N_1; the latter in a category's folder."""
+        photos, people, parts = _pictures_in(root), {}, Path(root).resolve().parts[-2:]
+        beside = {name: path for name, path in photos.items() if name.endswith("_1") and f"{name[:-1]}0" in photos}
+        garments = _pictures_in(products) if products else beside
+        category = category or next((one for one, folder in DRESS_CODE.categories.items() if folder in parts), "upper")
+        for id_, photo in ((id_, photo) for id_, photo in photos.items() if id_ not in beside):
             own = garments.get(id_) or garments.get(f"{id_.removesuffix('_0')}_1") or Path(products or "", photo.name)
             people[id_] = Sample(id_, Wearer(photo), Product(own), id_, category)
         return cls(Path(root), people, garments, _read_pairs(pairs, garments) if pairs else {})
