@@ -7,6 +7,7 @@ from tryon.errors import TryOnError
 from tryon.shadowing import require_packages
 
 if TYPE_CHECKING:
+    from tryon.catalogue.running import batch
     from tryon.data.drawn import write_drawn
     from tryon.data.preparing import prepare
     from tryon.garment import Garment
@@ -32,6 +33,7 @@ __all__ = [
     "Pipeline",
     "Result",
     "TryOnError",
+    "batch",
     "evaluate",
     "evaluate_parser",
     "prepare",
@@ -52,6 +54,7 @@ _HOMES = {
     "Person": "person",
     "Pipeline": "pipeline",
     "Result": "result",
+    "batch": "catalogue.running",
     "evaluate": "scoring.evaluating",
     "evaluate_parser": "scoring.parsing",
     "prepare": "data.preparing",

@@ -12,22 +12,65 @@ import tryon
 from tryon.data.listing import PICTURES
 from tryon.errors import TryOnError
 from tryon.files import require_writable, write_text
+from tryon.shadowing import require_packages
+from tryon.text import printable
 
 _ANNOTATIONS = ("parse", "keypoints", "densepose")
+_SAMPLING = ("seed", "steps", "guidance", "scheduler", "strength")
+_WISHES = (
+    "category",
+    "length",
+    "sleeves",
+    "looseness",
+    "keep_hem",
+    "colour",
+    "logo",
+    "logo_at",
+    "logo_size",
+    *_SAMPLING,
+)
 FORMS = ("json", "csv", "markdown", "latex", "html")
-INCOMPLETE = 3  # the exit status of scores with a gap in them
+INCOMPLETE = 3  # the exit status of scores or a batch with a gap in them
 
 
 def run(
     person: str, garment: str, out: str, person_index: int, mask: str | None, garment_mask: str | None, **options: Any
 ) -> None:
     own = {name: options.pop(name) for name in _ANNOTATIONS}
-    _protect([person, garment, mask, garment_mask, *own.values()], [out])
-    wishes = _given(options, "category", "seed", "steps", "guidance", "scheduler", "strength")
+    _protect([person, garment, mask, garment_mask, options["logo"], *own.values()], [out])
+    require_writable(out)
+    wishes, worn = _given(options, *_WISHES), _given(options, "worn")
     spec = _with_generator(options.pop("spec"), _given(options, "model"))
+    from tryon.images import format_of
+
+    format_of(out)
     pipeline = tryon.Pipeline.from_spec(spec, **options)
     wearer = pipeline.prepare_person(person, person_index, scheme=options["scheme"] or "cihp", **own)
-    pipeline(wearer, pipeline.prepare_garment(garment, mask=garment_mask), mask=mask, **wishes).save(out)
+    pipeline(wearer, pipeline.prepare_garment(garment, mask=garment_mask, **worn), mask=mask, **wishes).save(out)
+
+
+def batch(people: str | None, garments: str | None, out: str, **options: Any) -> int:
+    wishes = _given(options, *_WISHES, "worn")
+    spec = _with_generator(options.pop("spec"), _given(options, "model"))
+    report = tryon.batch(people, garments, out, spec=spec, **options, **wishes)
+    for error in report.errors:
+        print(f"tryon: skipped: {printable(error)}", file=sys.stderr)
+    _say(f"Made {report.made} picture(s), kept {report.kept} and skipped {report.failed}. See {report.manifest}")
+    return INCOMPLETE if report.errors else 0
+
+
+def serve(**options: Any) -> None:
+    require_packages("parsers", "warping", "generators")
+    from tryon.web.serving import serve
+
+    serve(**options)
+
+
+def show() -> None:
+    require_packages("parsers", "warping", "generators")
+    from tryon.inventory import inventory
+
+    _say(inventory())
 
 
 def parse(
@@ -138,6 +181,7 @@ def _given(options: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def _with_generator(spec: str, changes: dict[str, Any]) -> Any:
+    require_packages("parsers", "warping", "generators")
     from tryon.spec import load_spec
 
     return load_spec(spec, generator=changes) if changes else spec

@@ -8,6 +8,7 @@ from typing import Any
 
 from tryon import actions
 from tryon.errors import TryOnError
+from tryon.text import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return options.pop("command")(**options) or 0
     except TryOnError as error:
-        print(f"tryon: {error}", file=sys.stderr)
+        print(f"tryon: {printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -45,21 +46,38 @@ def _parser() -> argparse.ArgumentParser:
     testing.add_argument("--scales", type=float, nargs="+", default=[1.0], help="average over these sizes")
     models = "pdrnet, cdgnet, vii (the quick one), a spec, or a model's hub id or folder"
 
-    run = commands.add_parser("run", parents=[method, annotated, labelling], help="dress a person in a garment")
+    wearing = _wearing()
+
+    run = commands.add_parser(
+        "run", parents=[method, wearing, annotated, labelling], help="dress a person in a garment"
+    )
     run.add_argument("person", help="a photo that shows the face and shoulders from the front")
     run.add_argument("garment", help="a photo of a top on its own")
     run.add_argument("-o", "--out", required=True, help="the picture to write")
     run.add_argument("--mask", help="a picture of the person photo's size, white where it is to be repainted")
     run.add_argument("--garment-mask", help="your own mask of the garment photo, white on the garment")
-    run.add_argument("--category", default="upper", help="upper (default), lower or dress, if the spec knows them")
-    diffusion = run.add_argument_group("diffusion", "Those not given are the spec's.")
-    diffusion.add_argument("--model", help="the published model's folder or hub id")
-    diffusion.add_argument("--seed", type=int, default=0)
-    diffusion.add_argument("--steps", type=int)
-    diffusion.add_argument("--guidance", type=float)
-    diffusion.add_argument("--scheduler", help="dpm, dpm-sde, unipc, ddim, ddpm, pndm, euler or euler-ancestral")
-    diffusion.add_argument("--strength", type=float, help="the share of the steps that is run from the warped garment")
     run.set_defaults(command=actions.run)
+
+    batch = commands.add_parser(
+        "batch",
+        parents=[method, wearing],
+        help="dress every person in every garment; run it again to resume",
+        epilog="The exit status is 3 if a file or a line of the list was skipped.",
+    )
+    batch.add_argument("people", nargs="?", help="a folder of photos, or one photo")
+    batch.add_argument("garments", nargs="?", help="the same")
+    batch.add_argument("-o", "--out", required=True, help="the folder for the pictures and manifest.csv")
+    batch.add_argument("--pairs", metavar="LIST", help="only these; their names are in those folders, or beside it")
+    batch.add_argument("--format", default="jpg", help="jpg (default), png, webp or avif")
+    batch.set_defaults(command=actions.batch)
+
+    serve = commands.add_parser("serve", parents=[hardware], help="open a fitting room in the browser, with an API")
+    serve.add_argument("--spec", nargs="+", action="extend", dest="specs", help="to offer (default: vii, and i to vi)")
+    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
+    serve.add_argument("--port", type=int, default=7860)
+    serve.set_defaults(command=actions.serve)
+
+    commands.add_parser("list", help="show the specs, the parts and their weights").set_defaults(command=actions.show)
 
     parse = commands.add_parser(
         "parse", parents=[testing, annotated], help="write a person's parse map or a view of her"
@@ -129,6 +147,30 @@ def _parser() -> argparse.ArgumentParser:
     draw.add_argument("--seed", type=int, default=0)
     draw.set_defaults(command=actions.draw)
     return parser
+
+
+def _wearing() -> argparse.ArgumentParser:
+    wearing = argparse.ArgumentParser(add_help=False)
+    wearing.add_argument("--category", default="upper", help="upper (default), lower or dress, if the spec knows them")
+    diffusion = wearing.add_argument_group("diffusion", "Those not given are the spec's.")
+    diffusion.add_argument("--model", help="the published model's folder or hub id")
+    diffusion.add_argument("--seed", type=int, default=0)
+    diffusion.add_argument("--steps", type=int)
+    diffusion.add_argument("--guidance", type=float)
+    diffusion.add_argument("--scheduler", help="dpm, dpm-sde, unipc, ddim, ddpm, pndm, euler or euler-ancestral")
+    diffusion.add_argument("--strength", type=float, help="the share of the steps that is run from the warped garment")
+    tailoring = wearing.add_argument_group("tailoring", "The first three are from -1 to 1; 0 changes nothing.")
+    tailoring.add_argument("--length", type=float, help="shorter or longer")
+    tailoring.add_argument("--sleeves", type=float, help="shorter or longer")
+    tailoring.add_argument("--looseness", type=float, help="tighter or looser")
+    flag: dict[str, Any] = {"action": "store_const", "const": True}
+    tailoring.add_argument("--keep-hem", **flag, help="end even a crop top or a tunic where the old top did")
+    tailoring.add_argument("--worn", **flag, help="the garment photo is of someone who wears it")
+    tailoring.add_argument("--colour", "--color", help="in place of its main one, such as navy or '#aa3344'")
+    tailoring.add_argument("--logo", metavar="PICTURE", help="to put on it")
+    tailoring.add_argument("--logo-at", type=float, nargs=2, metavar=("X", "Y"), help="from 0 to 1 (default: 0.5 0.25)")
+    tailoring.add_argument("--logo-size", type=float, help="its share of the chest's width (default: 0.45)")
+    return wearing
 
 
 def _add_scoring(commands: Any, hardware: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """A spec's parts at work on a scene, for trying on and for training alike."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -67,11 +68,33 @@ class Dressing:
         return self.parts["generator"](self._conditions("generator"))
 
     @cached_property
+    def layout_logits(self) -> Tensor:
+        """A generator that paints layers, and is not given a layout for them, makes its own."""
+        needs = trait(self.parts["generator"], "NEEDS")
+        logits = (self.synthesis if "canvas" in needs and "layout" not in needs else self.indication).layout  # type: ignore[union-attr]
+        assert logits is not None
+        return logits
+
+    def overrule(self, logits: Tensor, warp: Warp | None) -> None:
+        """The stages that have not yet run, and the finished picture, follow this layout and warp."""
+        if "synthesis" not in vars(self):
+            self.indication = replace(self.indication, layout=logits)
+        self.layout_logits = logits
+        if warp:
+            self.warp, self._warped = warp, {}
+
+    def of_sample(self, index: int) -> "Dressing":
+        """One of a batch, with the answers that there are so far."""
+        scene = replace(_sample(self.scene, index), categories=self.scene.categories[index : index + 1])
+        one = Dressing(self.spec, self.parts, scene, None, self.seeds[index : index + 1], self.sampling)
+        answers = (name for name in vars(self) if isinstance(vars(Dressing).get(name), cached_property))
+        vars(one).update({name: _sample(getattr(self, name), index) for name in answers})
+        return one
+
+    @cached_property
     def settled(self) -> Settled:
         """The layout, made to agree with the photo, for cutting out layers."""
-        given = self.inpaints or "layout" in trait(self.parts["generator"], "NEEDS")
-        logits, scene = self.indication.layout if given else self.synthesis.layout, self.scene.at((HEIGHT, WIDTH))  # type: ignore[union-attr]
-        assert logits is not None
+        logits, scene = self.layout_logits, self.scene.at((HEIGHT, WIDTH))
         chances = labels.one_hot(scene.labels, len(labels.Label)) if scene.chances is None else scene.chances
         return settle(logits, chances, scene.labels, scene.subject.body)
 
@@ -168,6 +191,19 @@ class Dressing:
         return Conditions(
             self.maps_for(role), self.map("flat", shape), seeds=self.seeds, sampling=self.sampling, **wanted
         )
+
+
+def _sample(batch: Any, index: int) -> Any:
+    """Of a tensor, or of the tensors in a record."""
+    if isinstance(batch, Tensor):
+        return batch[index : index + 1]
+    if is_dataclass(batch) and not isinstance(batch, type):
+        return replace(
+            batch, **{one.name: _sample(getattr(batch, one.name), index) for one in fields(batch) if one.init}
+        )
+    if isinstance(batch, tuple | list):
+        return getattr(batch, "_make", type(batch))(_sample(one, index) for one in batch)
+    return batch
 
 
 def warp_garment(warp: Warp, garment: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from parsers.keypoints import SEEN, decode
+from parsers.landmarks import Landmark
 from parsers.networks import GarmentMaps
 from tryon.annotations.given import read_mask
 from tryon.errors import TryOnError
@@ -54,6 +55,13 @@ class Garment:
         points = self.frame.to_photo(self.points[0].cpu().numpy())
         return points * (points[:, 2:] >= SEEN)
 
+    @cached_property
+    def bottom(self) -> int:
+        """The row of its frame at which its middle ends."""
+        middle = int(self.points[0, : Landmark.RIGHT_WAIST, 0].mean())
+        rows = (self.mask[0, 0, :, max(0, middle - 12) : middle + 12].mean(1) > 0.5).nonzero()
+        return int(rows.max()) + 1 if len(rows) else HEIGHT
+
     def texture(self, height: float) -> Tensor:
         """The frame at about that height, or at the photo's own resolution if that is less.
 
@@ -89,7 +97,10 @@ def analyse_garment(
     whole = Frame.around(pixels)
     _, mask, _ = look(whole)
     if own_mask is None and finder and finder.shows_someone(pixels, whole, _WORN):
-        raise TryOnError(f"There is a person in {name}. Use a photo of the top alone, and give the person first.")
+        raise TryOnError(
+            f"There is a person in {name}. "
+            "Give the person first, then the top alone; or pass --worn (worn=True) to take the top that she wears."
+        )
     left, top, width, height = np.multiply(cv2.boundingRect((mask > 0.5).astype(np.uint8)), whole.height / HEIGHT)
     frame = frame_garment(whole.left + left, whole.top + top, width, height)
     image, mask, maps = look(frame)

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import torch
 from PIL import Image, ImageCms, ImageOps
 from torch import Tensor
@@ -22,7 +23,10 @@ _SAVE_OPTIONS: dict[str, dict[str, int]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "PNG": {"compress_level": 1},
     "WEBP": {"quality": 95},
+    "AVIF": {"quality": 90, "speed": 8},
 }
+_WRITTEN = (*_SAVE_OPTIONS, "HEIF", "TIFF", "BMP", "PPM", "GIF")
+pillow_heif.register_heif_opener()
 
 
 def describe(photo: object, role: str) -> str:
@@ -58,9 +62,9 @@ def opened(photo: PathLike | Image.Image, name: str) -> Iterator[Image.Image]:
     except Image.DecompressionBombError as error:
         raise _too_large(name) from error
     except Image.UnidentifiedImageError as error:
-        raise TryOnError(f"Cannot read {name}: it is empty or not a picture. Use JPEG, PNG, WebP or AVIF.") from error
-    except (OSError, SyntaxError, ValueError, ImageCms.PyCMSError) as error:
-        cause = getattr(error, "strerror", None) or error
+        raise TryOnError(f"Cannot read {name}: it is empty or not a picture. Use JPEG, PNG, WebP or HEIC.") from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
+        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise TryOnError(f"Cannot read {name}: {cause}. Check the path and that the file is whole.") from error
 
 
@@ -110,10 +114,15 @@ def over_white(pixels: np.ndarray) -> np.ndarray:
     return np.asarray(flat)
 
 
-def save_image(image: Image.Image, path: PathLike) -> None:
+def format_of(path: PathLike) -> str:
     kind = Image.registered_extensions().get(Path(path).suffix.lower())
-    if kind not in Image.SAVE:
+    if kind not in _WRITTEN:
         raise TryOnError(f"Cannot write {path}: its extension names no picture format. Use .png, .jpg or .webp.")
+    return kind
+
+
+def save_image(image: Image.Image, path: PathLike) -> None:
+    kind = format_of(path)
     with atomic(path) as temporary:
         image.save(temporary, kind, **_SAVE_OPTIONS.get(kind, {}))
 

@@ -13,7 +13,7 @@ from parsers.body_parts import finer_parts
 from parsers.keypoints import Joint
 from parsers.labels import SCHEME, Label, one_hot
 from parsers.schemes import SCHEMES, Scheme, convert, refine
-from tryon.annotations.given import Given, densepose_crop
+from tryon.annotations.given import Given, densepose_crop, read_mask
 from tryon.annotations.keypoints import Keypoints
 from tryon.errors import TryOnError
 from tryon.framing import HEIGHT, WIDTH, Frame, frame_body, frame_person, nose_of
@@ -41,6 +41,18 @@ class Person:
     keypoints: Tensor = field(repr=False)  # (1, joints, 3)
     others: np.ndarray = field(repr=False)  # (256, 192): where other people are
     densepose: Tensor | None = field(default=None, repr=False)  # (1, 1 or 3, 256, 192), if the user gave it
+
+    def corrected(self, old_top: Photo) -> "Person":
+        """With a mask of the photo for the top that she wears. What it takes from ours then stays, as a bag does."""
+        marked = self.frame.crop(read_mask(old_top, self.pixels) * np.uint8(255)) > 127
+        top, before = torch.from_numpy(marked).to(self.labels.device), self.labels == Label.UPPER
+        labels = self.labels.masked_fill(before, Label.ACCESSORY).masked_fill(top, Label.UPPER)
+        return replace(self, labels=labels, chances=self.chances.where(top == before, one_hot(labels, len(Label))))
+
+    @property
+    def old_top(self) -> np.ndarray:
+        """(H, W) bool, for the whole photo."""
+        return self.frame.spread((self.labels == Label.UPPER)[0, 0].byte().cpu().numpy(), self.pixels.shape) > 0
 
 
 def read_person(

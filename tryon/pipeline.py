@@ -1,38 +1,52 @@
 """The public face of a try-on method."""
 
 import copy
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import torch
 from PIL import Image
 
+from generators.diffusion.inpainter import LatentInpainter
 from generators.rejection import acceptance, realness
 from parsers.schemes import Scheme
 from tryon.adapters import LabellerSource, PoserSource, load_labeller, load_poser
-from tryon.annotations.given import read_mask
+from tryon.annotations.given import Given, read_mask
 from tryon.annotations.keypoints import Keypoints
 from tryon.building import build_all, naming_needs
 from tryon.dressing import ANSWERS, Dressing
 from tryon.errors import TryOnError, require_known
 from tryon.files import PathLike
 from tryon.finishing import finish
+from tryon.framing import HEIGHT, WIDTH
 from tryon.garment import Garment, analyse_garment
-from tryon.images import Photo
+from tryon.images import Photo, describe, over_white, read_photo
 from tryon.kinds import ANALYSIS, STAGES
 from tryon.parser import Parser
 from tryon.person import Person, analyse_person, read_person, unparsed
+from tryon.registry import trait
 from tryon.result import Result, Stopwatch
 from tryon.runtime import Runtime
+from tryon.scene import Scene
 from tryon.sighting import Finder
 from tryon.spec import Spec, SpecSource, load_spec, save_spec
 from tryon.staging import scene_of, stage_pictures
+from tryon.tailoring.fit import Fit, alter
+from tryon.tailoring.restyling import LOGO_AT, LOGO_SIZE, Colour, recoloured, with_logo
+from tryon.tailoring.worn import laid_flat
 from tryon.weights import Part, load_part, save_part, untrained_part, weights_folder
-from tryon.wiring import inpaints, working_size
+from tryon.wiring import inpaints, offered, working_size
+
+People = list[Photo | Person] | tuple[Photo | Person, ...]
+Garments = list[Photo | Garment] | tuple[Photo | Garment, ...]
+STYLING = ("worn", "colour", "logo", "logo_at", "logo_size")  # what a call hands on to `prepare_garment`
+_SWAPPED = "The arguments are swapped. Give the person first, then the garment."
 
 
 class Pipeline:
@@ -53,6 +67,8 @@ class Pipeline:
         self._finder = Finder(self._networks["parser"], self.runtime) if "parser" in parts else None
         self._labeller = None if labeller is None else load_labeller(labeller, scheme, self.runtime)
         self._poser = None if poser is None else load_poser(poser, self.runtime)
+        is_small = working_size(spec) == (WIDTH, HEIGHT) and not inpaints(spec)
+        self.batch_size = (4 if self.runtime.device.type == "cpu" else 16) if is_small else 1  # pairs of a list
 
     @property
     def parser(self) -> Parser:
@@ -132,75 +148,173 @@ class Pipeline:
         return analyse_person(pixels, name, parser.finder, person_index, given, self._spec["categories"] != ["upper"])
 
     @torch.inference_mode()
-    def prepare_garment(self, photo: Photo, *, mask: Photo | None = None) -> Garment:
-        """Analyse a product photo once. A `mask`, white on the garment, overrides ours."""
-        return analyse_garment(photo, self._networks["masker"], self.runtime, self._finder, mask)
+    def prepare_garment(
+        self,
+        photo: Photo | Garment,
+        *,
+        mask: Photo | None = None,
+        worn: bool = False,
+        colour: Colour | None = None,
+        logo: Photo | None = None,
+        logo_at: Sequence[float] = LOGO_AT,
+        logo_size: float = LOGO_SIZE,
+    ) -> Garment:
+        """Analyse a product photo once. A `mask`, white on the garment, overrides ours.
+
+        `worn` takes the top off the person in the photo, `colour` replaces its main one, and a `logo` is put on it.
+        """
+        if isinstance(photo, Person):
+            raise TryOnError(_SWAPPED)
+        if isinstance(photo, Garment) and (worn or mask is not None):
+            raise TryOnError("A prepared garment has already been cut out. Pass mask or worn with its photo.")
+        if worn and mask is None and not isinstance(photo, Garment):
+            name, pixels = describe(photo, "garment photo"), over_white(read_photo(photo, "garment photo"))
+            photo, mask = laid_flat(analyse_person(pixels, name, self.parser.finder, 0, Given()), name)
+        if not isinstance(photo, Garment):
+            photo = analyse_garment(photo, self._networks["masker"], self.runtime, self._finder, mask)
+        garment = photo if colour is None else recoloured(photo, colour)
+        return garment if logo is None else with_logo(garment, logo, logo_at, logo_size)
+
+    @overload
+    def __call__(self, person: Photo | Person, garment: Photo | Garment, **options: Any) -> Result: ...
+
+    @overload
+    def __call__(self, person: People, garment: Photo | Garment | Garments, **options: Any) -> list[Result]: ...
+
+    @overload
+    def __call__(self, person: Photo | Person, garment: Garments, **options: Any) -> list[Result]: ...
 
     @torch.inference_mode()
     def __call__(
         self,
-        person: Photo | Person,
-        garment: Photo | Garment,
+        person: Any,
+        garment: Any,
         *,
         person_index: int | None = None,
         category: str = "upper",
         mask: Photo | None = None,
+        length: float = 0,
+        sleeves: float = 0,
+        looseness: float = 0,
+        keep_hem: bool = False,
         seed: int = 0,
-        **sampling: Any,
-    ) -> Result:
-        """`mask` is white where the photo is to be repainted.
+        **options: Any,
+    ) -> Result | list[Result]:
+        """A list gives a list: one photo with each of the other's, or two lists pair by pair.
 
-        `seed` and `sampling` (steps, guidance, scheduler, eta, strength, detail, control, progress) are for diffusion.
+        `mask` is white where the photo is to be repainted. `length`, `sleeves` and `looseness`, from -1 to 1, alter the
+        fit, and `keep_hem` ends even a crop top or a tunic where the old top did. The `options` are those of
+        `prepare_garment`, and for diffusion, as `seed` is: steps, guidance, scheduler, eta, strength, detail, control.
         """
+        styling, fit = (
+            {key: options.pop(key) for key in STYLING if key in options},
+            Fit(length, sleeves, looseness, keep_hem),
+        )
+        self._check(category, fit, seed, options)
+        people, garments = (list(one) if isinstance(one, list | tuple) else [one] for one in (person, garment))
+        if len(people) != len(garments) and isinstance(person, list | tuple) and isinstance(garment, list | tuple):
+            raise TryOnError(
+                f"There are {len(people)} people and {len(garments)} garments. Give as many of each, or just one of "
+                "either; tryon.batch dresses everyone in everything."
+            )
+        clock = Stopwatch()
+        people = _once_each(partial(self._chosen, index=person_index), people)
+        clock.lap("person")
+        garments = _once_each(partial(self.prepare_garment, **styling), garments)
+        clock.lap("garment")
+        pairs = list(zip(people, garments, strict=True) if len(people) == len(garments) else product(people, garments))
+        results, size = [], self.batch_size if all(one.densepose is None for one in people) else 1
+        for first in range(0, len(pairs), size):
+            results += self._dress(
+                pairs[first : first + size], category, mask, fit, int(seed), options, copy.deepcopy(clock)
+            )
+        return results if isinstance(person, list | tuple) or isinstance(garment, list | tuple) else results[0]
+
+    def _chosen(self, person: Photo | Person, index: int | None) -> Person:
+        if isinstance(person, Garment):
+            raise TryOnError(_SWAPPED)
+        if isinstance(person, Person) and index is not None:
+            raise TryOnError("A prepared person has already been chosen. Pass person_index to prepare_person.")
+        return person if isinstance(person, Person) else self.prepare_person(person, index or 0)
+
+    def _dress(
+        self,
+        pairs: list[tuple[Person, Garment]],
+        category: str,
+        mask: Photo | None,
+        fit: Fit,
+        seed: int,
+        sampling: dict[str, Any],
+        clock: Stopwatch,
+    ) -> list[Result]:
+        """The networks see all the pairs as one batch, whose times each result reports."""
+        clock.restart()
+        if {one.image.device for pair in pairs for one in pair} != {self.runtime.device}:
+            raise TryOnError("The person or garment was prepared on another device. Prepare it with this pipeline.")
+        masks = [None if mask is None else read_mask(mask, person.pixels) for person, _ in pairs]
+        scenes = [
+            scene_of(*pair, one, category, working_size(self._spec)) for pair, one in zip(pairs, masks, strict=True)
+        ]
+        dressing = Dressing(self._spec, self._networks, Scene.stacked(scenes), None, [seed] * len(pairs), sampling)
+        with naming_needs(), self.runtime.autocast():
+            for role in (role for role in STAGES[self._spec["type"]] if role in self.parts):
+                trusts = self._accept(dressing) if role == "generator" else []
+                if role == "generator" and (self._paints_layers or fit.alters):
+                    alter(
+                        dressing,
+                        [garment for _, garment in pairs],
+                        fit if self._paints_layers else replace(fit, keep_hem=True),
+                    )
+                getattr(dressing, ANSWERS[role])
+                clock.lap(ANSWERS[role])
+        each = [dressing.of_sample(index) for index in range(len(pairs))] if pairs[1:] else [dressing]
+        images = [Image.fromarray(finish(one, *pair, own)) for one, pair, own in zip(each, pairs, masks, strict=True)]
+        clock.lap("composite")
+        return [
+            Result(image, dict(clock.seconds), partial(stage_pictures, one), trust)
+            for image, one, trust in zip(images, each, trusts, strict=True)
+        ]
+
+    @property
+    def _paints_layers(self) -> bool:
+        return "canvas" in trait(self._networks["generator"], "NEEDS")
+
+    def _check(self, category: str, fit: Fit, seed: int, sampling: dict[str, Any]) -> None:
         self._check_sampling(seed, sampling)
         if category not in (known := self._spec["categories"]):
             dressed = "tops only" if known == ["upper"] else " and ".join(known)
             raise TryOnError(f"This pipeline dresses {dressed}, not {category!r}. Use category={known[0]!r}.")
-        if isinstance(person, Garment) or isinstance(garment, Person):
-            raise TryOnError("The arguments are swapped. Give the person first, then the garment.")
-        clock = Stopwatch()
-        if not isinstance(person, Person):
-            person = self.prepare_person(person, person_index or 0)
-        elif person_index is not None:
-            raise TryOnError("A prepared person has already been chosen. Pass person_index to prepare_person.")
-        clock.lap("person")
-        if not isinstance(garment, Garment):
-            garment = self.prepare_garment(garment)
-        clock.lap("garment")
-        if {person.image.device, garment.image.device} != {self.runtime.device}:
-            raise TryOnError("The person or garment was prepared on another device. Prepare it with this pipeline.")
-        repaint = None if mask is None else read_mask(mask, person.pixels)
-        scene = scene_of(person, garment, repaint, category, working_size(self._spec))
-        dressing = Dressing(self._spec, self._networks, scene, seeds=[int(seed)], sampling=sampling)
-        with naming_needs(), self.runtime.autocast():
-            for role in (role for role in STAGES[self._spec["type"]] if role in self.parts):
-                trust = self._accept(dressing) if role == "generator" else None
-                getattr(dressing, ANSWERS[role])
-                clock.lap(ANSWERS[role])
-        image = Image.fromarray(finish(dressing, person, garment, repaint))
-        clock.lap("composite")
-        return Result(image, clock.seconds, partial(stage_pictures, dressing), trust)
+        has_layout = self._paints_layers or "layout" in offered("generator", self._spec)
+        if fit.alters and not (has_layout and category == "upper" and self._finder):
+            raise TryOnError("Only a top, in a pipeline that predicts a layout, can be altered. Use one of i to vii.")
 
     def _check_sampling(self, seed: int, sampling: dict[str, Any]) -> None:
         if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
             raise TryOnError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
         generator: Any = self._networks["generator"]
+        for name in sampling:
+            require_known("setting", name, [*LatentInpainter.SETTINGS, *STYLING, *vars(Fit())])
         if sampling and not inpaints(self._spec):
             raise TryOnError(f"This pipeline takes no '{next(iter(sampling))}': it does not sample. Leave it out.")
-        for name in sampling:
-            require_known("setting", name, generator.SETTINGS)
         if sampling:
             with naming_needs():
                 generator.settings(sampling)
 
-    def _accept(self, dressing: Dressing) -> float | None:
+    def _accept(self, dressing: Dressing) -> list[float | None]:
         rejector: Any = self._networks.get("rejector")
         if rejector is None:
-            return None
-        trust = acceptance(realness(dressing.verdict), rejector.constant.item()).item()
-        if trust < rejector.threshold:
+            return [None] * len(dressing.seeds)
+        trusts = acceptance(realness(dressing.verdict), rejector.constant.item()).flatten().tolist()
+        if min(trusts) < rejector.threshold:
             raise TryOnError(
-                f"The rejector distrusts the predicted layout: {trust:.2f} is below its threshold of "
+                f"The rejector distrusts the predicted layout: {min(trusts):.2f} is below its threshold of "
                 f"{rejector.threshold}. Use a plainer pose or garment photo, or lower the threshold."
             )
-        return trust
+        return trusts
+
+
+def _once_each(prepare: Callable[[Any], Any], photos: list[Any]) -> list[Any]:
+    """A path or an object that comes again is not analysed again."""
+    keys = [one if isinstance(one, str | Path) else id(one) for one in photos]
+    prepared = {key: prepare(one) for key, one in dict(zip(keys, photos, strict=True)).items()}
+    return [prepared[key] for key in keys]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -28,6 +29,17 @@ class Scene:
     chances: Tensor | None = None  # (B, labels, 256, 192), if softer than the labels
     bounded: bool = False  # whether the hole is a user's mask, outside which nothing may change
     _smaller: dict[Shape, "Scene"] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def stacked(cls, scenes: Sequence["Scene"]) -> "Scene":
+        """They must agree in having DensePose, and in being bounded."""
+        if len(scenes) == 1:
+            return scenes[0]
+        tensors: dict[str, Any] = {}
+        for name in "image", "labels", "keypoints", "garment", "hole", "densepose", "chances":
+            each = [getattr(one, name) for one in scenes]
+            tensors[name] = None if each[0] is None else torch.cat(each)
+        return replace(scenes[0], categories=[name for one in scenes for name in one.categories], **tensors)
 
     @cached_property
     def subject(self) -> Subject:

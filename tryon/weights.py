@@ -1,17 +1,19 @@
 """A part's weights as one half-precision safetensors file that describes itself."""
 
+import hashlib
 import json
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
 
 from generators.diffusion.inpainter import LatentInpainter
 from tryon.building import build, naming_needs, shaping_options
@@ -44,6 +46,14 @@ class Part:
         if isinstance(self.module, LatentInpainter):
             return not self.module.networks.untrained
         return self.history.steps > 0 or next(self.module.parameters(), None) is None
+
+
+def digest(state: Mapping[str, Tensor]) -> str:
+    """The SHA-256 of the tensors."""
+    total = hashlib.sha256()
+    for _, tensor in sorted(state.items()):
+        total.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return total.hexdigest()
 
 
 def is_hub_id(source: str) -> bool:

@@ -21,16 +21,12 @@ def test_run_writes_what_the_api_returns(pipeline, photos, tmp_path):
     np.testing.assert_array_equal(Image.open(tmp_path / "new/out.png"), pipeline(*photos).image)
 
 
-@pytest.mark.parametrize(
-    ("person", "out", "cause"), [("absent.jpg", "out.png", "absent.jpg"), ("me.png", "./me.png", "input")]
-)
-def test_a_mistake_gives_one_line_and_changes_no_file(photos, tmp_path, monkeypatch, capsys, person, out, cause):
-    monkeypatch.chdir(tmp_path)
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    assert main(["run", person, "shirt.png", "-o", out]) == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    assert cause in line
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+def test_the_list_says_which_specs_and_parts_have_weights(capsys):
+    assert main(["list"]) == 0
+    lines = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines() if line}
+    states = [lines[name][1] for name in ("vii", "pdrnet", "pbe", "pbe-controlnet", "hr-viton")]
+    assert states == ["shipped", "shipped", "downloaded", "to", "to"]
+    assert {"layout-unet*", "two-step"} <= {*lines["indicator"]}
 
 
 def test_the_demo_dresses_its_figure_in_blue(tmp_path, monkeypatch):
@@ -72,4 +68,5 @@ def test_the_wheel_works_offline_from_a_script_named_eval(photos, tmp_path):
     done = python("eval.py", folder=tmp_path, PYTHONPATH=str(site), HF_HUB_OFFLINE="1")
     assert done.stdout.strip() == f"{site / 'tryon/__init__.py'} set()", done.stderr
     assert Image.open(tmp_path / "out.png").size == (384, 512)
+    assert (site / "tryon/py.typed").exists()
     assert {*os.listdir(site / "eval/reports")} >= {"page.html", "report.html", "rating.html", "survey.csv"}

@@ -7,9 +7,12 @@ from pathlib import Path
 from tryon.errors import TryOnError
 from tryon.files import PathLike
 
-PICTURES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff"}
+PICTURES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".jfif"}
 _DATA = PICTURES | {".json", ".npy", ".npz"}
 _CELL = re.compile(r"""[^\s,;"]+""")
+_PHOTO = re.compile(rf"""(?i)[^\s,;"][^\t"]*?(?:{"|".join(map(re.escape, PICTURES))})(?=[\s,;"]|$)""")
+_HEADING = re.compile(r"(?i)(people|person|model|human|image|img|photo|garment|cloth|top|product)[a-z_ ]*")
+_LONGEST_LINE = 2000
 # In a folder of plain photos. The first two are needed; the others hold the user's own annotations.
 PLAIN_FOLDERS = {
     "people": ("people", "person", "persons", "image", "images"),
@@ -40,7 +43,7 @@ def plain_files(root: Path, kind: str) -> dict[str, Path]:
     if folder is None and photos:
         raise TryOnError(f"There is no folder {root / kind}. Put the photos in 'people' and 'garments' there.")
     files: dict[str, Path] = {}
-    for path in list_files(folder, PICTURES | {".heic", ".heif"} if photos else _DATA) if folder else []:
+    for path in list_files(folder, PICTURES if photos else _DATA) if folder else []:
         id_ = re.sub(r"\s+", "_", path.stem if photos else path.stem.removesuffix("_keypoints"))
         if files.setdefault(id_, path) != path:
             raise TryOnError(f"{files[id_]} and {path} would both be named {id_}. Rename one.")
@@ -80,13 +83,26 @@ def read_id_list(path: PathLike) -> list[str]:
     return [id_of(re.sub(r"(?i)(\.(jpe?g|png))\s.*", r"\1", line)) for line in read_lines(path)]
 
 
+def _cells(line: str, columns: int) -> list[str]:
+    """Spaces part the cells unless the names have some: then their extensions do, or else commas or tabs."""
+    words, rest = _CELL.findall(line), re.sub(r"^\d+[,;\t]", "", line)
+    pictures = list(map(_is_picture, words[bool(words) and words[0].isdigit() and len(words) > columns :]))
+    if all(pictures[:columns]) or line.lstrip().startswith("#"):
+        return words
+    if any(pictures):
+        return names if len(names := _PHOTO.findall(rest[:_LONGEST_LINE])) == columns else words
+    cells = [cell.strip(' "') for cell in re.split(r"[,;\t]", line) if cell.strip(' "')]
+    return cells if len(cells) >= columns else words
+
+
 def read_pair_list(path: PathLike, columns: int = 2) -> tuple[list[list[str]], list[str]]:
     """The rows that start with that many photos' names, and a message for each line that does not.
 
     Headers, comments and a column of row numbers are dropped.
     """
-    lines = [(number, _CELL.findall(line)) for number, line in enumerate(_read_text(path).splitlines(), 1)]
+    lines = [(number, _cells(line, columns)) for number, line in enumerate(_read_text(path).splitlines(), 1)]
     lines = [(number, cells) for number, cells in lines if cells and not cells[0].startswith("#")]
+    lines = lines[bool(lines) and all(map(_HEADING.fullmatch, lines[0][1])) :]
     with_names = (any(_is_picture(cell) or re.search(r"\d{3}", cell) for cell in cells) for _, cells in lines)
     rows, malformed = [], []
     for number, cells in lines[next((index for index, named in enumerate(with_names) if named), 0) :]:

@@ -21,9 +21,10 @@ from tryon.scoring.choices import chosen_protocol, described, method_names, netw
 from tryon.scoring.evaluation import Evaluation
 from tryon.scoring.folders import of_folder
 from tryon.scoring.gathering import Gatherer
-from tryon.scoring.methods import Dresser, Method, digest, dressing_plan
+from tryon.scoring.methods import Dresser, Method, dressing_plan
 from tryon.scoring.truths import Truths
 from tryon.spec import SpecSource
+from tryon.weights import digest
 
 _LIBRARIES = (
     "tryon torch torchvision numpy pillow opencv-python-headless lpips torch-fidelity open-clip-torch transformers"
@@ -160,7 +161,7 @@ def _parser(source: LabellerSource | Parser, device: str, scores: Evaluation) ->
     """In float32, so that the regions are the same on every machine."""
     parser = source if isinstance(source, Parser) else Parser.from_spec(source, device=device, precision="float32")
     scores.parser = {"model": str(source) if isinstance(source, str | os.PathLike) else "the caller's"}
-    scores.parser |= {} if parser.labeller else {"sha256": digest(parser.finder.parser)}
+    scores.parser |= {} if parser.labeller else {"sha256": digest(parser.finder.parser.state_dict())}
     return parser
 
 

@@ -1,6 +1,5 @@
 """What is scored: a folder of results or a pipeline, and the pictures that each has to offer."""
 
-import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -10,9 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from PIL import Image
-from torch import nn
 
 from eval.scores import Problem
 from tryon.data.pairs import next_garments
@@ -21,6 +18,7 @@ from tryon.errors import TryOnError
 from tryon.images import over_white, read_photo
 from tryon.pipeline import Pipeline
 from tryon.scoring.truths import Truths
+from tryon.weights import digest
 from tryon.wiring import reads_densepose
 
 
@@ -59,7 +57,9 @@ class Dresser(Method):
 
     def __init__(self, name: str, source: str, pipeline: Pipeline, plan: Plan, folder: Path | None) -> None:
         parts, runtime = pipeline.parts, pipeline.runtime
-        weights = {role: {"sha256": digest(one.module), "steps": one.history.steps} for role, one in parts.items()}
+        weights = {
+            role: {"sha256": digest(one.module.state_dict()), "steps": one.history.steps} for role, one in parts.items()
+        }
         record = {"source": source, "weights": weights, "trained": all(one.trained for one in parts.values())}
         record |= {"device": str(runtime.device), "precision": str(runtime.dtype), "spec": pipeline.spec}
         super().__init__(name, plan, record)
@@ -102,11 +102,3 @@ def dressing_plan(truths: Truths, people: Collection[str], conditions: Collectio
         swaps = {id_: [Entry(id_, path) for path in dict.fromkeys(others[id_])] for id_ in people if others[id_]}
         plan |= {"unpaired": swaps, "returned": swaps}
     return {condition: entries for condition, entries in plan.items() if condition in conditions}
-
-
-def digest(module: nn.Module) -> str:
-    """The SHA-256 of its tensors."""
-    total = hashlib.sha256()
-    for _, tensor in sorted(module.state_dict().items()):
-        total.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
-    return total.hexdigest()

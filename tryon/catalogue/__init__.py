@@ -1,0 +1,1 @@
+"""Dressing many people in many garments, from files to files."""

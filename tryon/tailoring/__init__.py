@@ -1,0 +1,1 @@
+"""Changing a garment before it is worn, and how it is worn."""

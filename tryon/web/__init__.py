@@ -1,0 +1,1 @@
+"""The fitting room: a web page and its HTTP API."""
