@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,11 @@ from tryon.kinds import dressing_roles
 from tryon.spec import load_spec
 
 RED, BLUE = (200, 40, 40), (30, 70, 190)
+
+
+def pytest_configure():
+    """The two processes that run the tests share the cores."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, torch.get_num_threads() // 2)))
 
 
 @pytest.fixture(autouse=True)

@@ -32,7 +32,8 @@ def laid_flat(wearer: Person, name: str) -> tuple[np.ndarray, np.ndarray]:
     sure = 1 - grow(1 - top, 2)
     if sure.mean() < 0.01:
         raise TryOnError(f"Found no top on the person in {name}. Use a photo that shows all of it from the front.")
-    grids = skeleton_grids(*(one.body.skeleton(HEIGHT, WIDTH) for one in (flat, worn)), HEIGHT, WIDTH)[0][0]
+    straight, posed = (one.body.skeleton(HEIGHT, WIDTH) for one in (flat, worn))
+    grids = skeleton_grids(straight, posed, HEIGHT, WIDTH)[0][0]
     hair, arms = mask_of(labels, Label.HAIR, Label.ACCESSORY), mask_of(labels, *ARMS)
     crossing = (worn.arms[0] > 0.4).logical_and(worn.arms[1] < 0.2).any(1, keepdim=True)
 

@@ -51,7 +51,7 @@ class Guard:
         self.app, self.store = app, store
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
-        async def with_policy(message: dict[str, Any]) -> None:
+        async def with_policy(message: Any) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).append("Content-Security-Policy", _POLICY)
             await send(message)
