@@ -2,15 +2,16 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 import pillow_heif
 import torch
-from PIL import Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms
 from torch import Tensor
 
 from tryon.errors import TryOnError
@@ -26,6 +27,16 @@ _SAVE_OPTIONS: dict[str, dict[str, int]] = {
     "AVIF": {"quality": 90, "speed": 8},
 }
 _WRITTEN = (*_SAVE_OPTIONS, "HEIF", "TIFF", "BMP", "PPM", "GIF")
+# By EXIF orientation. Pillow's exif_transpose also rewrites the other tags, and fails if one of them is junk.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 pillow_heif.register_heif_opener()
 
 
@@ -58,14 +69,28 @@ def opened(photo: PathLike | Image.Image, name: str) -> Iterator[Image.Image]:
             if not image.width or not image.height:
                 raise TryOnError(f"Cannot use {name}: it has no pixels.")
             image.load()
-            yield ImageOps.exif_transpose(image) if image.getexif() else image
+            yield _upright(image)
     except Image.DecompressionBombError as error:
         raise _too_large(name) from error
     except Image.UnidentifiedImageError as error:
         raise TryOnError(f"Cannot read {name}: it is empty or not a picture. Use JPEG, PNG, WebP or HEIC.") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         raise TryOnError(f"Cannot read {name}: {cause}. Check the path and that the file is whole.") from error
+
+
+def is_picture(path: Path) -> bool:
+    """By its first bytes, whatever its name."""
+    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(path):
+        return True
+    return False
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    with suppress(SyntaxError, ValueError, struct.error):  # junk EXIF says nothing, and the pixels are still good
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
+            return image.transpose(_TURNS[orientation])
+    return image
 
 
 def _too_large(name: str) -> TryOnError:
@@ -77,14 +102,21 @@ def _pixels(image: Image.Image) -> np.ndarray:
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     mode = "RGBA" if image.has_transparency_data else "RGB"
-    source = ImageCms.getOpenProfile(io.BytesIO(profile)) if profile else None
-    if source and "sRGB" not in (source.profile.profile_description or ""):
-        space = source.profile.xcolor_space.strip()
-        if (space, image.mode) not in {("CMYK", "CMYK"), ("GRAY", "L")}:
-            image = image.convert(mode)
-        if space == "RGB" or image.mode != mode:
-            image = ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode=mode) or image
+    if profile:
+        with suppress(ImageCms.PyCMSError, ValueError):  # as viewers do, take a photo with a junk profile for sRGB
+            image = _in_srgb(image, ImageCms.getOpenProfile(io.BytesIO(profile)), mode)
     return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _in_srgb(image: Image.Image, source: ImageCms.ImageCmsProfile, mode: str) -> Image.Image:
+    if "sRGB" in (source.profile.profile_description or ""):
+        return image
+    space = source.profile.xcolor_space.strip()
+    if (space, image.mode) not in {("CMYK", "CMYK"), ("GRAY", "L")}:
+        image = image.convert(mode)
+    if space == "RGB" or image.mode != mode:
+        return ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode=mode) or image
+    return image
 
 
 def _from_array(array: np.ndarray | Tensor, name: str) -> Image.Image:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 from tryon import TryOnError
 from tryon.images import over_white, read_photo, save_image
@@ -23,6 +23,32 @@ def test_exif_rotation_is_applied(tmp_path, orientation, turns):
     exif[0x0112] = orientation
     Image.fromarray(np.rot90(PIXELS, turns)).save(tmp_path / "имя файла.JPG", "PNG", exif=exif)
     np.testing.assert_array_equal(read_photo(tmp_path / "имя файла.JPG"), PIXELS)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "TIFF", "WEBP", "AVIF", "HEIF"])
+def test_every_orientation_is_as_pillow_shows_it(tmp_path, kind):
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        Image.fromarray(PIXELS).save(tmp_path / "me", kind, exif=exif.tobytes())
+        with Image.open(tmp_path / "me") as image:
+            np.testing.assert_array_equal(read_photo(tmp_path / "me"), ImageOps.exif_transpose(image))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize(
+    "junk",
+    [
+        {"icc_profile": b"junk" * 50},
+        {"icc_profile": ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes().replace(b"Lab ", b"RGB ")},
+        {"exif": b"Exif\0\0junkjunkjunk"},
+        {"exif": b"Exif\0\0II*\0"},
+    ],
+)
+def test_junk_metadata_is_ignored(tmp_path, kind, junk):
+    Image.fromarray(PIXELS).save(tmp_path / "clean", kind)
+    Image.fromarray(PIXELS).save(tmp_path / "junk", kind, **junk)
+    np.testing.assert_array_equal(read_photo(tmp_path / "junk"), read_photo(tmp_path / "clean"))
 
 
 def test_sixteen_bits_cmyk_and_alpha(tmp_path):
