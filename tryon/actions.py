@@ -50,9 +50,12 @@ def run(
 
 
 def batch(people: str | None, garments: str | None, out: str, **options: Any) -> int:
-    wishes = _given(options, *_WISHES, "worn")
+    wishes = _given(options, *_WISHES, "worn", "person_index")
     spec = _with_generator(options.pop("spec"), _given(options, "model"))
     report = tryon.batch(people, garments, out, spec=spec, **options, **wishes)
+    if passed := report.passed_over:
+        names = printable(", ".join(map(str, passed[:10]))) + (", ..." if passed[10:] else "")
+        print(f"tryon: passed over {len(passed)} subfolder(s) or other file(s): {names}", file=sys.stderr)
     for error in report.errors:
         print(f"tryon: skipped: {printable(error)}", file=sys.stderr)
     _say(f"Made {report.made} picture(s), kept {report.kept} and skipped {report.failed}. See {report.manifest}")

@@ -36,8 +36,9 @@ def _parser() -> argparse.ArgumentParser:
     finding.add_argument("--scheme", help="what the ids of your parse maps or your model mean (default: cihp)")
     labelling = argparse.ArgumentParser(add_help=False, parents=[finding])
     labelling.add_argument("--labeller", help="pdrnet, cdgnet, or a model's hub id or folder, in place of our labels")
-    annotated = argparse.ArgumentParser(add_help=False)
-    annotated.add_argument("--person-index", type=int, default=0, help="who (default: 0, the most prominent)")
+    choosing = argparse.ArgumentParser(add_help=False)
+    choosing.add_argument("--person-index", type=int, default=0, help="who (default: 0, the most prominent)")
+    annotated = argparse.ArgumentParser(add_help=False, parents=[choosing])
     annotated.add_argument("--parse", help="your own parse map of the person photo")
     annotated.add_argument("--keypoints", help="your own keypoints of it, as JSON")
     annotated.add_argument("--densepose", help="your own DensePose of it")
@@ -60,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
 
     batch = commands.add_parser(
         "batch",
-        parents=[method, wearing],
+        parents=[method, wearing, choosing],
         help="dress every person in every garment; run it again to resume",
         epilog="The exit status is 3 if a file or a line of the list was skipped.",
     )

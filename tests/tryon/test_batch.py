@@ -47,7 +47,7 @@ def test_lists_give_what_single_calls_do(shoot, spec):
 
 def test_one_photo_goes_with_each_of_a_list(pipeline, photos):
     assert len(pipeline(photos[0], [photos[1]] * 3)) == 3 and len(pipeline([photos[0]], photos[1])) == 1
-    assert pipeline([], photos[1]) == []
+    assert pipeline([], photos[1]) == [] and len(pipeline([photos[0]], [photos[1]] * 2)) == 2
     with pytest.raises(TryOnError, match="2 people and 3 garments"):
         pipeline([photos[0]] * 2, [photos[1]] * 3)
 
@@ -77,12 +77,16 @@ def test_everyone_wears_everything_and_each_photo_is_analysed_once(catalogue, pi
         "\ufeffPerson,Garment\r\n\r\nanna.png,red.png\r\nbo li.png,blue.png\r\n",
         "person\tcloth\nanna\tred\nbo li\tBLUE\n",
         'id;model;top\n0;"anna.png";"red.png"\n1;"bo li.png";"blue.png"',
-        "# Spring\npeople/anna.png, tops/red.png\npeople\\bo li.png, tops\\blue.png\nanna.png red.png",
+        "# Spring\npeople/anna.png, tops/red.png\npeople\\bo li.png, tops\\blue.png\nanna.png,red.png",
+        "A17,anna,red\nB2,bo li,blue",
+        "#1,anna,red\n#2,bo li,blue",
+        "anna.png,red\nbo li,blue.png",
+        "5 anna.png red.png\n9 bo li.png blue.png",
     ],
 )
 def test_pair_lists_as_people_save_them(catalogue, text):
     Path("pairs.txt").write_bytes(text.encode())
-    jobs, malformed = list_jobs("people", "tops", "pairs.txt", ".jpg")
+    jobs, malformed, _ = list_jobs("people", "tops", "pairs.txt", ".jpg")
     assert not malformed and [job.name for job in jobs] == ["anna+red.jpg", "bo li+blue.jpg"]
     assert all(job.person.is_file() and job.garment.is_file() for job in jobs)
 
@@ -143,7 +147,7 @@ def test_a_killed_run_ends_with_every_picture_whole(shoot, pipeline, tmp_path):
         *(row["output"] for row in manifest(tmp_path)),
     }
     assert all(Image.open(path).convert("RGB").size == (192, 256) for path in tmp_path.glob("*.jpg"))
-    assert 36 == len(manifest(tmp_path)) == len((tmp_path / ".journal/1-0.jsonl").read_text().strip().splitlines())
+    assert 36 == len(manifest(tmp_path)) == (tmp_path / ".journal/1-0.jsonl").read_text().count('"done"')
 
 
 def test_shards_share_the_work_out(catalogue, pipeline, monkeypatch):
@@ -183,6 +187,8 @@ def test_a_launchers_process_that_skips_a_file_does_not_end_the_others(catalogue
         ("people tops -o out --colour nvy", "Unknown colour"),
         ("people tops -o out --logo absent.png", "absent.png"),
         ("people tops -o out --format gif", "Unknown format"),
+        ("people tops -o out --person-index -1", "person_index is -1"),
+        ("tops people -o out", "swapped"),
     ],
 )
 def test_a_mistake_of_the_whole_run_stops_it_at_once(catalogue, capsys, arguments, cause):
@@ -190,3 +196,93 @@ def test_a_mistake_of_the_whole_run_stops_it_at_once(catalogue, capsys, argument
     assert main(["batch", *arguments.split()]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and not Path("out").exists() and Path("manifest.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("model", "model,top\nanna.png,red.png"),
+        ("#3", "#3,top\nanna,red"),
+        ("# 3", "# 3.png,top.png\n# anna.png,blue.png\nanna.png,red.png"),
+        ("2 anna", "2 anna.png top.png\nanna.png red.png"),
+        ("1", "1,top,upper\nanna,red,upper"),
+    ],
+)
+def test_a_line_that_names_real_files_is_a_pair(catalogue, name, text):
+    shutil.copy("people/anna.png", f"people/{name}.png")
+    shutil.copy("tops/red.png", "tops/top.png")
+    Path("pairs.txt").write_text(text)
+    jobs, malformed, _ = list_jobs("people", "tops", "pairs.txt", ".jpg")
+    assert ([job.name for job in jobs], malformed) == ([f"{name}+top.jpg", "anna+red.jpg"], [])
+
+
+def test_an_ambiguous_name_spoils_only_its_line(catalogue):
+    shutil.copy("people/anna.png", "people/anna.jpg")
+    Path("pairs.txt").write_text("bo li,red\nanna,red")
+    jobs, (message,), _ = list_jobs("people", "tops", "pairs.txt", ".jpg")
+    assert len(jobs) == 1 and message.startswith("Line 2 of pairs.txt: anna may be")
+
+
+def test_whatever_is_a_picture_is_taken_and_the_rest_is_named(catalogue, capsys):
+    for name, kind in {"a.gif": "GIF", "b.jpe": "JPEG", "c.HIF": "HEIF", "d": "PNG"}.items():
+        Image.open("tops/red.png").save(f"tops/{name}", kind)
+    Path("tops/autumn.jpg").mkdir()
+    Path("tops/notes.txt").write_text("cotton")
+    assert main(["batch", "people/anna.png", "tops", "-o", "out"]) == 0
+    assert len(manifest()) == 7 and "tops/autumn.jpg, tops/notes.txt" in capsys.readouterr().err
+
+
+def test_another_batch_into_the_folder_loses_nothing(catalogue, pipeline):
+    Path("others").mkdir()
+    shutil.copy("people/bo li.png", "others/anna.png")
+    batch("people/anna.png", ["tops/red.png", "tops/gone.png"], "out", spec=pipeline)
+    Path("out/anna+blue.jpg").write_text("mine")
+    before = {path: path.read_bytes() for path in Path("out").glob("*.jpg")}
+    assert [batch("others", "tops", "out", spec=pipeline).made for _ in range(2)] == [3, 0]
+    assert all(path.read_bytes() == content for path, content in before.items())
+    rows = manifest()
+    assert [(row["person"], row["status"]) for row in rows] == [
+        ("people/anna.png", "failed"),
+        ("people/anna.png", "done"),
+        *[("others/anna.png", "done")] * 3,
+    ]
+    assert {row["output"] for row in rows[1:]} == {path.name for path in Path("out").glob("*.jpg")} - {"anna+blue.jpg"}
+    assert batch("people/anna.png", "tops/red.png", "out", spec=pipeline).kept == 1
+
+
+def test_the_picture_of_a_photo_that_went_bad_is_set_aside(catalogue, pipeline):
+    batch("people", "tops/red.png", "out", spec=pipeline)
+    picture, photo = Path("out/anna+red.jpg").read_bytes(), Path("people/anna.png").read_bytes()
+    Path("people/anna.png").write_bytes(b"")
+    assert batch("people", "tops/red.png", "out", spec=pipeline).failed == 1
+    assert not Path("out/anna+red.jpg").exists()
+    assert [path.read_bytes() for path in Path("out/stale").iterdir()] == [picture]
+    Path("people/anna.png").write_bytes(photo)
+    batch("people", "tops/red.png", "out", spec=pipeline)
+    assert [row["output"] for row in manifest()] == ["anna+red.jpg", "bo li+red.jpg"]
+
+
+def test_one_swapped_pair_does_not_stop_the_others(catalogue, pipeline):
+    pairs = [("tops/red.png", "people/anna.png"), ("people/anna.png", "tops/red.png")]
+    assert [batch(pairs=pairs, out="out", spec=pipeline).failed for _ in range(2)] == [1, 1]
+
+
+def test_the_command_dresses_the_chosen_person(catalogue, pipeline, pair_of_figures):
+    Image.fromarray(pair_of_figures[0]).save("group.png")
+    assert main(["batch", "group.png", "tops/blue.png", "-o", "out", "--format", "png", "--person-index", "1"]) == 0
+    assert apart("out/group+blue.png", pipeline("group.png", "tops/blue.png", person_index=1).image) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"people": [Image.new("RGB", (4, 4))]}, "reads files"),
+        ({"people": Image.new("RGB", (4, 4))}, "reads files"),
+        ({"pairs": [(Image.new("RGB", (4, 4)), "red")]}, "reads files"),
+        ({"pairs": ("anna", "red")}, "Each of the pairs"),
+        ({"catgory": "upper"}, "Did you mean 'category'"),
+    ],
+)
+def test_a_mistaken_call_is_explained(catalogue, pipeline, arguments, cause):
+    with pytest.raises(TryOnError, match=cause):
+        batch(**{"people": "people", "garments": "tops", "spec": pipeline} | arguments)

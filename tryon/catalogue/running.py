@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import distributed
@@ -24,6 +25,7 @@ from tryon.catalogue.shelf import Shelf
 from tryon.errors import TryOnError, require_known
 from tryon.files import PathLike, require_writable
 from tryon.images import read_photo, save_image
+from tryon.person import read_person
 from tryon.pipeline import STYLING, Pipeline
 from tryon.spec import SpecSource
 from tryon.tailoring.restyling import check_styling
@@ -31,6 +33,7 @@ from tryon.weights import digest
 
 FORMATS = ("jpg", "png", "webp", "avif")
 _BATCH_PIXELS = 16_000_000
+_PROBED = 3  # photos of each kind, to tell swapped arguments from a bad file
 Key = tuple[str, Path]  # "person" or "garment", and the photo
 
 
@@ -43,6 +46,7 @@ class BatchReport:
     kept: int = 0  # from an earlier run
     failed: int = 0
     errors: list[str] = field(default_factory=list)  # each once
+    passed_over: list[Path] = field(default_factory=list)  # subfolders, and files that are no pictures
 
 
 def batch(
@@ -63,25 +67,32 @@ def batch(
     """
     require_known("format", format := format.lower().lstrip(".").replace("jpeg", "jpg"), FORMATS)
     folder, (rank, processes), began = Path(out), launched_as(), time.time()
-    jobs, malformed = list_jobs(people, garments, pairs, f".{format}")
+    jobs, malformed, passed_over = list_jobs(people, garments, pairs, f".{format}")
     _protect(folder, jobs, pairs)
     if device == "auto" and "LOCAL_RANK" in os.environ and torch.cuda.is_available():
         device = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
     pipeline = spec if isinstance(spec, Pipeline) else Pipeline.from_spec(spec, device=device, precision=precision)
     run = _Run(pipeline, options)
     journal = Journal(folder, rank, run.settings)
+    jobs = list(map(journal.named, jobs))
     own = jobs[rank * len(jobs) // processes : (rank + 1) * len(jobs) // processes]
     waiting = [job for job in own if not journal.is_done(job)]
-    report, errors = BatchReport(folder / MANIFEST, kept=len(own) - len(waiting)), dict.fromkeys(malformed)
+    report = BatchReport(folder / MANIFEST, kept=len(own) - len(waiting), passed_over=passed_over)
+    errors = dict.fromkeys(malformed)
 
     def write(made: tuple[Job, Image.Image | str]) -> tuple[Job, str]:
         job, outcome = made
         if isinstance(outcome, Image.Image):
+            journal.claim(job)
             save_image(outcome, folder / job.name)
         return job, outcome if isinstance(outcome, str) else ""
 
+    pictures = run.pictures(waiting)
+    first = list(islice(pictures, 1))
+    if first and _is_error(first[0][1]):
+        run.require_unswapped(jobs)
     with _together(processes):
-        written = ahead(write, run.pictures(waiting), run.workers * 2)
+        written = ahead(write, chain(first, pictures), run.workers * 2)
         for job, error in tqdm(written, "dressing", len(own), initial=report.kept, disable=rank > 0, mininterval=1):
             journal.note(job, error)
             report.made, report.failed = report.made + (not error), report.failed + bool(error)
@@ -123,9 +134,10 @@ class _Run:
         self.workers = max(1, min(8, torch.get_num_threads() // 2))
         if "mask" in options:
             raise TryOnError("A mask belongs to one photo, so a batch takes none. Call the pipeline for that pair.")
-        self.index = self.options.pop("person_index", 0)
+        self.index = self.options.pop("person_index", None) or 0
         self.styling = check_styling({key: self.options.pop(key) for key in STYLING if key in options})
         pipeline([], [], **self.options)  # a mistake that all pairs share is no pair's
+        read_person(np.zeros((1, 1), np.uint8), self.index, None, "cihp", None, None)
         told = (
             options | {"logo": digest({"logo": torch.tensor(logo)})}
             if (logo := self.styling.get("logo")) is not None
@@ -133,6 +145,22 @@ class _Run:
         )
         weights = [digest(part.module.state_dict()) for part in pipeline.parts.values()]
         self.settings = json.dumps([pipeline.spec, weights, told], sort_keys=True, default=str)
+
+    def require_unswapped(self, jobs: list[Job]) -> None:
+        """They are swapped if the first few photos of each kind are of no use as that, but are as the other."""
+        people = list(dict.fromkeys(job.person for job in jobs))[:_PROBED]
+        garments = list(dict.fromkeys(job.garment for job in jobs))[:_PROBED]
+
+        def serve(kind: str, paths: list[Path]) -> bool:
+            return any(not _is_error(self._analyse(kind, _decoded((kind, path)))) for path in paths)
+
+        if serve("person", people) or serve("garment", garments):
+            return
+        if serve("person", garments) and serve("garment", people):
+            raise TryOnError(
+                f"The people and the garments are swapped: {people[0]} is given as a person and {garments[0]} as a "
+                "garment. Give the people first."
+            )
 
     def pictures(self, jobs: list[Job]) -> Iterator[tuple[Job, Image.Image | str]]:
         """Or why there is none."""
