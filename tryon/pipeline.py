@@ -212,7 +212,7 @@ class Pipeline:
         )
         self._check(category, fit, seed, options)
         people, garments = (list(one) if isinstance(one, list | tuple) else [one] for one in (person, garment))
-        if len(people) != len(garments) and isinstance(person, list | tuple) and isinstance(garment, list | tuple):
+        if len(people) != len(garments) and 1 not in (len(people), len(garments)):
             raise TryOnError(
                 f"There are {len(people)} people and {len(garments)} garments. Give as many of each, or just one of "
                 "either; tryon.batch dresses everyone in everything."
@@ -292,8 +292,9 @@ class Pipeline:
         if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
             raise TryOnError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
         generator: Any = self._networks["generator"]
+        known = [*LatentInpainter.SETTINGS, *STYLING, *vars(Fit()), "category", "mask", "seed", "person_index"]
         for name in sampling:
-            require_known("setting", name, [*LatentInpainter.SETTINGS, *STYLING, *vars(Fit())])
+            require_known("setting", name, known)
         if sampling and not inpaints(self._spec):
             raise TryOnError(f"This pipeline takes no '{next(iter(sampling))}': it does not sample. Leave it out.")
         if sampling:
