@@ -7,6 +7,7 @@ from tryon.errors import TryOnError
 from tryon.shadowing import require_packages
 
 if TYPE_CHECKING:
+    from tryon.benchmarking.timing import bench
     from tryon.catalogue.running import batch
     from tryon.data.drawn import write_drawn
     from tryon.data.preparing import prepare
@@ -34,6 +35,7 @@ __all__ = [
     "Result",
     "TryOnError",
     "batch",
+    "bench",
     "evaluate",
     "evaluate_parser",
     "prepare",
@@ -55,6 +57,7 @@ _HOMES = {
     "Pipeline": "pipeline",
     "Result": "result",
     "batch": "catalogue.running",
+    "bench": "benchmarking.timing",
     "evaluate": "scoring.evaluating",
     "evaluate_parser": "scoring.parsing",
     "prepare": "data.preparing",

@@ -62,6 +62,19 @@ def batch(people: str | None, garments: str | None, out: str, **options: Any) ->
     return INCOMPLETE if report.errors else 0
 
 
+def bench(specs: list[str], sizes: list[tuple[int, int]], out: str | None, markdown: bool, **options: Any) -> None:
+    _require_reports([*specs], [out] if out else [])
+    require_packages("parsers", "warping", "generators")
+    from tryon.benchmarking.timing import SIZES, TYPES
+
+    found = tryon.bench(specs or TYPES, sizes=[*SIZES, *sizes], **options)
+    for reason in found.skipped:
+        print(f"tryon: skipped: {printable(reason)}", file=sys.stderr)
+    _say(found.markdown() if markdown else found.text())
+    if out:
+        write_text(out, found.json())
+
+
 def serve(**options: Any) -> None:
     require_packages("parsers", "warping", "generators")
     from tryon.web.serving import serve
@@ -115,11 +128,7 @@ def prepare(folder: str, out: str | None, split: str | None, **options: Any) -> 
 
 def evaluate(network: list[str], reference: bool, **options: Any) -> int:
     outputs = _given(options, *FORMS)
-    _protect([options["pairs"], *options["spec"], *options["leave_out"]], list(outputs.values()))
-    for path in outputs.values():
-        require_writable(path)
-        if os.path.splitext(path)[1].lower() in PICTURES or list(outputs.values()).count(path) > 1:
-            raise TryOnError(f"The output {path} is named like a picture, or is given twice. Choose another path.")
+    _require_reports([options["pairs"], *options["spec"], *options["leave_out"]], list(outputs.values()))
     if unnamed := [one for one in network if "=" not in one]:
         raise TryOnError(f"--network {unnamed[0]} names no network. Write it as NAME=FILE, such as alexnet=a.pth.")
     _keep_freed_memory()
@@ -194,6 +203,15 @@ def _protect(inputs: list[str | None], outputs: list[str | None]) -> None:
     for out in filter(None, outputs):
         if os.path.exists(out) and any(os.path.exists(one) and os.path.samefile(one, out) for one in inputs if one):
             raise TryOnError(f"The output {out} is one of the inputs. Choose another path.")
+
+
+def _require_reports(inputs: list[str | None], outputs: list[str]) -> None:
+    """That they can be written, at the end of long work, and over nothing of value."""
+    _protect(inputs, [*outputs])
+    for path in outputs:
+        require_writable(path)
+        if os.path.splitext(path)[1].lower() in PICTURES or outputs.count(path) > 1:
+            raise TryOnError(f"The output {path} is named like a picture, or is given twice. Choose another path.")
 
 
 def _keep_freed_memory() -> None:

@@ -78,6 +78,17 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=7860)
     serve.set_defaults(command=actions.serve)
 
+    bench = commands.add_parser("bench", parents=[hardware], help="time each type, stage by stage, beside a yardstick")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    bench.add_argument("--spec", **several, dest="specs", metavar="SPEC", help="to time (default: i to vii)")
+    bench.add_argument("--size", **several, type=_size, dest="sizes", metavar="WxH", help="beside 192x256 and 768x1024")
+    bench.add_argument("--people", metavar="DIR", help="your own photos (default: drawn figures)")
+    bench.add_argument("--garments", metavar="DIR", help="the same")
+    bench.add_argument("--count", type=int, default=10, help="timed calls for each figure (default: 10)")
+    bench.add_argument("--json", dest="out", metavar="OUT", help="also write the figures to this file")
+    bench.add_argument("--markdown", action="store_true", help="print the table as Markdown")
+    bench.set_defaults(command=actions.bench)
+
     commands.add_parser("list", help="show the specs, the parts and their weights").set_defaults(command=actions.show)
 
     parse = commands.add_parser(

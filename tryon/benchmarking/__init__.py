@@ -1,0 +1,1 @@
+"""Timing pipelines, stage by stage, beside a yardstick."""
