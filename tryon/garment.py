@@ -1,8 +1,8 @@
 """Finding a garment in a product photo, framing it and masking it."""
 
 import math
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
 
 import cv2
 import numpy as np
@@ -25,13 +25,14 @@ _SMALLEST_SHARE = 0.01  # of the photo
 _UNBLUR = np.array([[0, -0.1, 0], [-0.1, 1.4, -0.1], [0, -0.1, 0]], np.float32)
 _SURE = 0.9  # the share that some pixel of the mask must reach; a blank picture gets a lukewarm one all over
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
+_PLAIN, _BLUR = 3, 2  # in a resized JPEG: the levels by which padding varies, and the pixels that its edge spans
 
 
 @dataclass(frozen=True, eq=False)
 class Garment:
     """A product photo analysed once, to be worn many times. The tensors show its `frame` at the networks' size."""
 
-    pixels: np.ndarray = field(repr=False)  # (H, W, 3), the whole upright photo
+    pixels: np.ndarray = field(repr=False)  # (H, W, 3), the whole upright photo, its edge repeated over any padding
     frame: Frame
     image: Tensor = field(repr=False)  # (1, 3, 256, 192)
     mask: Tensor = field(repr=False)  # (1, 1, 256, 192)
@@ -39,6 +40,8 @@ class Garment:
     points: Tensor = field(repr=False)  # (1, landmarks, 3)
     alpha: np.ndarray | None = field(repr=False)  # (H, W), if the photo or the user gave the mask
     inward: np.ndarray = field(repr=False)  # (256, 192, 2): from each pixel to one that surely shows the outside
+    worn: bool = False  # whether it was taken off someone, so that its hem may only be where she tucked it in
+    sleeveless: bool = False  # whether her arms were seen to be bare
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -79,6 +82,9 @@ def analyse_garment(
     name, original = describe(photo, "garment photo"), read_photo(photo, "garment photo")
     pixels = over_white(original)
     alpha = _cut_out(original) if own_mask is None else read_mask(own_mask, pixels) * np.uint8(255)
+    margins = _margins(original) if alpha is None else np.zeros((2, 2), int)
+    (above, below), (before, after) = margins.tolist()
+    pixels = pixels[above : len(pixels) - below, before : pixels.shape[1] - after]
 
     def look(frame: Frame) -> tuple[Tensor, np.ndarray, GarmentMaps]:
         image = to_tensor([frame.crop(pixels)], runtime.device)
@@ -108,8 +114,8 @@ def analyse_garment(
     collar = maps.collar.sigmoid() * cloth
     outside = mask * (collar[0, 0].cpu().numpy() < 0.5)
     return Garment(
-        pixels,
-        frame,
+        np.pad(pixels, (*margins, (0, 0)), "edge") if margins.any() else pixels,
+        replace(frame, left=frame.left + before, top=frame.top + above),
         image,
         cloth,
         collar,
@@ -126,6 +132,27 @@ def _cut_out(pixels: np.ndarray) -> np.ndarray | None:
     opaque = (pixels[..., 3] > 127).astype(np.uint8)
     _, _, width, height = cv2.boundingRect(opaque)
     return None if np.count_nonzero(opaque) > 0.97 * width * height else np.ascontiguousarray(pixels[..., 3])
+
+
+def _margins(pixels: np.ndarray) -> np.ndarray:
+    """(above, below), (before, after): transparent or plain padding, against which a backdrop would pass for cloth."""
+    if pixels.shape[2] == 4 and pixels[..., 3].min() < 128:
+        contrast = pixels[..., 3]
+    else:
+        contrast = reduce(cv2.max, cv2.split(cv2.absdiff(pixels, np.full_like(pixels, pixels[0, 0]))))
+    shown = contrast > _PLAIN
+    (top, bottom), (left, right) = (
+        np.flatnonzero(counts >= 0.9 * counts.max())[[0, -1]] + (0, 1) for counts in (shown.sum(1), shown.sum(0))
+    )
+    box = contrast[top:bottom, left:right]
+    rim = np.concatenate([box[0], box[-1], box[:, 0], box[:, -1]])
+    # Even a boxy vest fails to fill such a box, or strays from it by more than a JPEG's ringing.
+    clear = contrast > max(_PLAIN, np.median(rim) / 2)
+    strays = clear.sum() - clear[max(0, top - _BLUR) : bottom + _BLUR, max(0, left - _BLUR) : right + _BLUR].sum()
+    if (rim > _PLAIN).mean() < 0.9 or strays > 0.001 * box.size or min(box.shape) < 32 * _BLUR:
+        return np.zeros((2, 2), int)
+    margins = np.array([[top, len(shown) - bottom], [left, shown.shape[1] - right]])
+    return margins + _BLUR * (margins > 0)
 
 
 def _without_pinholes(mask: np.ndarray) -> np.ndarray:

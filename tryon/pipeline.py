@@ -169,9 +169,11 @@ class Pipeline:
             raise TryOnError("A prepared garment has already been cut out. Pass mask or worn with its photo.")
         if worn and mask is None and not isinstance(photo, Garment):
             name, pixels = describe(photo, "garment photo"), over_white(read_photo(photo, "garment photo"))
-            photo, mask = laid_flat(analyse_person(pixels, name, self.parser.finder, 0, Given()), name)
+            flat, outline, sleeveless = laid_flat(analyse_person(pixels, name, self.parser.finder, 0, Given()), name)
+            photo = replace(self.prepare_garment(flat, mask=outline, worn=True), sleeveless=sleeveless)
         if not isinstance(photo, Garment):
             photo = analyse_garment(photo, self._networks["masker"], self.runtime, self._finder, mask)
+            photo = replace(photo, worn=worn)
         garment = photo if colour is None else recoloured(photo, colour)
         return garment if logo is None else with_logo(garment, logo, logo_at, logo_size)
 

@@ -1,4 +1,5 @@
 import http.client
+import io
 import json
 import os
 import shutil
@@ -159,41 +160,100 @@ def downloaded(page, folder, after=None):
     return download.value.url, np.array(Image.open(folder / "download.png"))
 
 
+def comes_to_show(page, expected):
+    """Pictures of the values on the way may come first; if this one never does, the wait fails."""
+    link = None
+    while not link or apart(Image.open(io.BytesIO(page.request.get(link).body())), expected) > 0.05:
+        newer = "old => (link = document.querySelector('#download a')) && link.href != old && link.href"
+        link = page.wait_for_function(newer, arg=link).json_value()
+
+
+def upload(page, person, garment):
+    page.set_input_files("#garments input[type=file]", garment)
+    page.set_input_files("#person input[type=file]", person)
+
+
 def test_a_visit_in_chromium(page, pipeline, figure, photos, tmp_path):
     person = save_as("IMG_0001.HEIC", figure.pixels, tmp_path)
     marked_up = shutil.copy(photos[1], tmp_path / "<img src=x onerror=alert(1)>.png")
     page.set_input_files("#person input[type=file]", person)
     page.wait_for_selector("#thumbnails img")
     page.set_input_files("#garments input[type=file]", [photos[1], marked_up])
-    link, picture = downloaded(page, tmp_path)
+    _, picture = downloaded(page, tmp_path)
     assert apart(picture, pipeline(person, photos[1]).image) < 0.05 and not page.locator("img[src=x]").count()
 
     page.get_by_label("iv", exact=True).check()
     page.wait_for_function("document.querySelectorAll('#results img').length == 4")
-    link, _ = downloaded(page, tmp_path, link)
     slider = page.locator("#length input[type=range]")
     slider.click(position={"x": 1, "y": 4})
-    link, short = downloaded(page, tmp_path, link)
-    assert (
-        apart(short, pipeline(person, photos[1], length=float(slider.input_value())).image)
-        < 0.05
-        < apart(short, picture)
-    )
+    short = pipeline(person, photos[1], length=float(slider.input_value())).image
+    assert apart(short, picture) > 0.05
+    comes_to_show(page, short)
 
-    for tab, shown in ("Before and after", "#slider img"), ("Stages", "#stages img"), ("Mask", "#mask canvas"):
+    for tab, shown in ("Compare", "#slider img"), ("Stages", "#stages img"), ("Mask", "#mask canvas"):
         page.get_by_role("tab", name=tab).click()
         page.wait_for_selector(shown)
-    page.wait_for_timeout(1500)
-    box = page.locator("#mask canvas").first.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2 - 30, y := box["y"] + 0.85 * box["height"])
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] / 2 + 30, y, steps=6)
-    page.mouse.up()
-    page.get_by_role("button", name="Use this mask").click()
-    changed = (downloaded(page, tmp_path, link)[1] != short).any(2)
-    assert changed[420:].sum() > 300
 
     page.locator("#person").get_by_label("Clear").click()
     page.set_input_files("#person input[type=file]", photos[1])
     page.get_by_text("Found no person in the person photo shirt.png").wait_for()
     page.wait_for_function("!document.querySelector('#download a')")
+
+
+def test_the_picture_follows_keys_and_typing(page, pipeline, photos):
+    upload(page, *photos)
+    comes_to_show(page, pipeline(*photos).image)
+    for _ in range(6):
+        page.locator("#length input[type=range]").press("ArrowLeft")
+    comes_to_show(page, pipeline(*photos, length=-0.3).image)
+    page.locator("#sleeves input[type=number]").fill("5")
+    comes_to_show(page, pipeline(*photos, length=-0.3, sleeves=1).image)
+
+    page.get_by_role("button", name="Colour and logo").click()
+    page.get_by_label("Recolour").check()
+    page.locator(".dialog-button").click()
+    page.locator(".color-gradient").click(position={"x": 120, "y": 30})
+    colour = page.locator(".color-picker input[type=text]").input_value()
+    assert colour != "#1f3a68"
+    comes_to_show(page, pipeline(*photos, length=-0.3, sleeves=1, colour=colour).image)
+
+    page.get_by_role("button", name="More").first.press("Enter")
+    page.get_by_label("Whom to dress").fill("-1")
+    page.get_by_text("Pass 0 for the most prominent person").first.wait_for()
+
+
+@pytest.mark.parametrize("size", [(384, 512), (1200, 1600)])
+def test_the_mask_lies_on_her_top_and_takes_the_brush_and_the_eraser(page, figure, photos, tmp_path, size):
+    Image.fromarray(figure.pixels).resize(size).save(photos[0])
+    upload(page, *photos)
+    link, plain = downloaded(page, tmp_path)
+
+    def changed_by(tool=None, down=0):
+        """The share of each row, in a picture 100 high, that a stroke across the canvas has changed."""
+        nonlocal link
+        page.get_by_role("tab", name="Mask").click()
+        page.wait_for_timeout(1500)  # the editor does not say when it has drawn
+        if tool:
+            page.locator("#mask").get_by_label(tool, exact=True).click()
+            box = page.locator("#mask canvas").first.bounding_box()
+            page.mouse.move(box["x"] + box["width"] / 2 - 30, y := box["y"] + down * box["height"])
+            page.mouse.down()
+            page.mouse.move(box["x"] + box["width"] / 2 + 30, y, steps=6)
+            page.mouse.up()
+        page.get_by_role("button", name="Use this mask").click()
+        page.locator("#results").wait_for()
+        link, picture = downloaded(page, tmp_path, link)
+        return np.array([rows.mean() for rows in np.array_split(np.abs(picture - plain.astype(int)).max(2) > 40, 100)])
+
+    assert changed_by().mean() < 0.003
+    brushed = changed_by("Brush", 0.25)  # across her chin
+    assert brushed[15:30].max() > 0.05 > brushed[40:60].max()
+    assert changed_by("Erase", 0.5)[40:60].max() > 0.05
+
+
+def test_a_phone_shows_every_tab_and_the_results_before_the_settings(page):
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.reload()
+    page.get_by_role("tab", name="Mask").wait_for()
+    assert page.locator("#results").bounding_box()["y"] < page.locator("#settings").bounding_box()["y"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 390

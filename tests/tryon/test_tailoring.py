@@ -1,10 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 from saved_photos import apart
 
 from parsers.keypoints import HIPS, SHOULDERS, Joint
-from parsers.labels import ARMS, Label
+from parsers.labels import ARMS, SCHEME, Label
 from tryon import Pipeline, TryOnError
 from tryon.cli import main
 from tryon.data.figures import Top, draw_garment, draw_person
@@ -108,6 +109,47 @@ def test_a_top_is_taken_from_someone_who_wears_it(pipeline, figure, sleeve):
     worn = pipeline(figure.pixels, draw_person(top, np.random.default_rng(3)).pixels, worn=True)
     flat = pipeline(figure.pixels, draw_garment(top).pixels)
     assert (blue(worn) & blue(flat)).sum() / (blue(worn) | blue(flat)).sum() > 0.8
+
+
+def test_a_worn_top_that_was_tucked_in_is_no_crop_top(pipeline, figure):
+    wearer = draw_person(Top(BLUE, BLUE, "plain", 0.3, 0.8), np.random.default_rng(3))
+    waistband = int(wearer.keypoints[[*SHOULDERS, *HIPS], 1].mean()) + 20
+    wearer.pixels[waistband:][np.isin(wearer.labels, [Label.UPPER, Label.LOWER, Label.TORSO_SKIN])[waistband:]] = 35
+    kept = pipeline(figure.pixels, wearer.pixels, worn=True, keep_hem=True)
+    assert hem(kept, figure) > 0.9
+    for garment, options in (wearer.pixels, {"worn": True}), (pipeline.prepare_garment(wearer.pixels, worn=True), {}):
+        assert pipeline(figure.pixels, garment, **options).image == kept.image
+
+
+def test_a_worn_halter_top_gets_no_sleeve(pipeline, figure, real_data):
+    garment = pipeline.prepare_garment(real_data / "train/image/00925_00.jpg", worn=True, colour=BLUE)
+    result = pipeline(figure.pixels, garment)
+    for shoulder, elbow, wrist in (2, 3, 4), (5, 6, 7):
+        assert not covers(result, figure, shoulder, elbow, 0.7) and not covers(result, figure, elbow, wrist, 0.4)
+
+
+@pytest.mark.parametrize("sleeve", [0, 0.2])
+def test_a_print_goes_on_down_a_new_sleeve_without_streaks(pipeline, figure, sleeve):
+    top = draw_garment(Top(BLUE, WHITE, "stripes", sleeve))
+    result = pipeline(figure.pixels, pipeline.prepare_garment(top.pixels, mask=top.mask), sleeves=1)
+    for elbow, wrist in (3, 4), (6, 7):
+        forearm = [covers(result, figure, elbow, wrist, way) for way in np.linspace(0, 0.8, 60)]
+        assert np.count_nonzero(np.diff(forearm)) >= 3
+
+
+def test_a_lowered_hem_leaves_no_block_beyond_an_arm(pipeline, figure, shirt):
+    """Her arm goes on down across her hip."""
+    labels, pixels = figure.labels.copy(), figure.pixels.copy()
+    keypoints, (x, y) = figure.keypoints.copy(), figure.keypoints[Joint.LEFT_HIP, :2]
+    keypoints[[Joint.LEFT_ELBOW, Joint.LEFT_WRIST], :2] = (x + 38, y - 50), (x - 2, y + 60)
+    arm = np.int32([keypoints[Joint.LEFT_SHOULDER, :2], *keypoints[[6, 7], :2], (x - 12, y + 105)])
+    labels[labels == Label.LEFT_ARM] = Label.BACKGROUND
+    cv2.polylines(labels, [arm], False, int(Label.LEFT_ARM), 18)
+    pixels[labels == Label.LEFT_ARM] = np.median(figure.pixels[figure.labels == Label.FACE], 0)
+    person = pipeline.prepare_person(pixels, parse=labels, scheme=SCHEME, keypoints=keypoints)
+    added = blue(pipeline(person, shirt.pixels, length=1)) & ~blue(pixels)
+    areas = np.sort(cv2.connectedComponentsWithStats(added.astype(np.uint8))[2][1:, cv2.CC_STAT_AREA])
+    assert areas[:-1].sum() < 60
 
 
 def test_a_corrected_mask_adds_to_the_old_top_and_keeps_what_it_leaves_out(pipeline, figure, shirt):

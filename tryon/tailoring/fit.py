@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from numbers import Real
 
 import cv2
@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from generators.layout import Region
+from parsers.agnostic import grow
 from parsers.representations import resized
 from tryon.data.figures import Top, draw_garment
 from tryon.dressing import Dressing
@@ -47,19 +48,26 @@ class Fit:
 def alter(dressing: Dressing, garments: Sequence[Garment], fit: Fit) -> None:
     """Replaces the dressing's layout and warp, if any of its garments needs it."""
     ranges = [hems.ANYWHERE if fit.keep_hem else hems.natural_range(one) for one in garments]
-    if not fit.alters and all(one == hems.ANYWHERE for one in ranges):
+    sleeveless = any(one.sleeveless for one in garments)
+    if not fit.alters and not sleeveless and all(one == hems.ANYWHERE for one in ranges):
         return
     logits = resized(dressing.layout_logits.float().contiguous(), (HEIGHT, WIDTH)).clone()
     warp = dressing.warp if dressing.spec.get("warper") else None
-    grids, choice = warp.at((HEIGHT // 2, WIDTH // 2)) if warp else (None, None)
-    model = _in_model_garment(dressing, fit.sleeves > 0) if fit.sleeves else None
+    grids, choice = (one.clone() for one in warp.at((HEIGHT // 2, WIDTH // 2))) if warp else (None, None)
+    model = cache(partial(_in_model_garment, dressing))
     scene = dressing.scene.at((HEIGHT, WIDTH))
     for index, garment in enumerate(garments):
         one = slice(index, index + 1)
         figure, own = Figure(scene.labels[one], scene.keypoints[one]), None if grids is None else grids[one]
-        if model is not None:
-            logits[one] = sleeves.altered(logits[one], model[one], own, figure, fit.sleeves)
+        if garment.sleeveless:  # cut short by a waistband, it is as wide as a top with sleeves, and is taken for one
+            logits[one] = sleeves.altered(logits[one], model(False)[one], own, figure, -1)
+        if fit.sleeves:
+            logits[one] = sleeves.altered(logits[one], model(fit.sleeves > 0)[one], own, figure, fit.sleeves)
+        before = garment_share(logits[one])
         logits[one] = hems.altered(logits[one], own, figure, garment, ranges[index], _LONGER * fit.length)
+        if choice is not None:  # a lowered hem is the torso's cloth, even beside a hand
+            lowered = grow((garment_share(logits[one]) - before > 0.3).float(), 3) * (before < 0.5)
+            choice[one, :1] += 100 * resized(lowered, choice.shape[2:])
         if fit.looseness:
             logits[one] = _loosened(logits[one], figure, _LOOSER * fit.looseness)
     dressing.overrule(logits, Warp(grids, choice, warp.blended) if warp and grids is not None else None)

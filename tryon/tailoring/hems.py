@@ -3,6 +3,7 @@
 The networks follow the old top's hem, since most tops that they saw were tucked in or ended at the trousers.
 """
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -28,6 +29,8 @@ _SHORTEST = 0.42
 
 
 def natural_range(garment: Garment) -> tuple[float, float]:
+    if garment.worn:
+        return ANYWHERE
     shoulders = garment.points[0, : Landmark.RIGHT_CHEST, :2].cpu().numpy()
     length = (garment.bottom - shoulders[:, 1].mean()) / max(8, np.ptp(shoulders[:, 0]))
     sleeveless = garment.points[0, Landmark.RIGHT_UPPER_ARM : Landmark.RIGHT_ELBOW, 2].max().item() < SEEN
@@ -79,11 +82,19 @@ def _lengthened(logits: Tensor, figure: Figure, hem: float, above: Tensor) -> Te
     """It hangs straight from the old hem, or over her hips where they are wider, and behind her arms."""
     share, limb = garment_share(logits), logits.softmax(1)[:, Region.LIMB, None]
     hips = (figure.down > hem - 0.15) & (figure.aside < 0.8)
-    arms = torch.maximum(mask_of(figure.labels, *ARMS), limb) * (figure.to_arm < 0.45)
+    arms = torch.maximum(mask_of(figure.labels, *ARMS) * (figure.to_arm < 0.7), limb * (figure.to_arm < 0.45))
     below = grow(mask_of(figure.labels, Label.LOWER, Label.LEGS, Label.TORSO_SKIN), 2)
     filled = (torch.maximum(below, share * (figure.to_arm > 0.22)) * hips > 0.5).cumsum(2) > 0
     between = (filled.cumsum(3) > 0) & (filled.flip(3).cumsum(3).flip(3) > 0)
-    return with_garment_share(logits, torch.maximum(share, soften(between.float(), 6) * above * (1 - arms)))
+    added = soften(between.float(), 6) * above * (1 - arms)
+    return with_garment_share(logits, torch.maximum(share, added * _joined(added, figure)))
+
+
+def _joined(added: Tensor, figure: Figure) -> Tensor:
+    """Not what an arm cuts off at her side. What lies below clasped hands is still in her middle, and stays."""
+    cloth, middle = (one[0, 0].cpu().numpy() for one in (added > 0.5, figure.aside < 0.15))
+    pieces = cv2.connectedComponents(cloth.astype(np.uint8), connectivity=4)[1]
+    return grow(torch.from_numpy(np.isin(pieces, pieces[cloth & middle])).to(added)[None, None], 3)
 
 
 def _shortened(logits: Tensor, figure: Figure, hem: float, above: Tensor) -> Tensor:
