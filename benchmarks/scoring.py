@@ -4,6 +4,7 @@ The libraries get every advantage but sharing: pictures decoded and parsed once,
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -50,6 +51,7 @@ def by_region(folder: Path, parser: Parser) -> dict[str, np.ndarray]:
 
 @torch.inference_mode()
 def cell_by_cell() -> dict[tuple[str, str, str], float]:
+    os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"  # lpips keeps its own heads in torch's old format
     parser, alex = Parser.from_spec("vii", precision="float32"), lpips.LPIPS(pnet_rand=True, verbose=False)
     state = torch.load(files["alexnet"])
     for part in alex.net.children():

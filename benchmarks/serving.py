@@ -37,8 +37,6 @@ with TemporaryDirectory() as out, ThreadPoolExecutor(CLIENTS) as pool:
     start = time.perf_counter()
     answers = [answer for visited in pool.map(visit, range(CLIENTS)) for answer in visited]
     seconds, pipeline = time.perf_counter() - start, Pipeline.from_spec()
-    same = sum(
-        np.array_equal(Image.open(path), pipeline(person, garment).image) for person, garment, path, _ in answers
-    )
+    same = sum(np.array_equal(np.array(Image.open(one[2])), np.array(pipeline(*one[:2]).image)) for one in answers)
 print(f"{len(answers)} answers to {len(set(pairs))} different pairs in {seconds:.0f} s; {same} are Python's picture")
 print(f"Half waited under {median(answer[3] for answer in answers):.1f} s")

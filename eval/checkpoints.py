@@ -5,10 +5,13 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import is_zipfile
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
+
+from eval.old_format import read_old_format
 
 _TORCHVISION = "https://download.pytorch.org/models/"
 
@@ -68,7 +71,10 @@ class Loaded(NamedTuple):
 
 
 def read_checkpoint(name: str, path: Path) -> tuple[dict[str, Tensor], Loaded]:
-    state = load_file(path) if path.suffix == ".safetensors" else torch.load(path, "cpu", weights_only=True)
+    if path.suffix == ".safetensors":
+        state = load_file(path)
+    else:
+        state = torch.load(path, "cpu", weights_only=True) if is_zipfile(path) else read_old_format(path)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return state, Loaded(path.name, digest, digest.startswith(CHECKPOINTS[name].sha256))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
+from eval.old_format import read_old_format
 from eval.protocols import Protocol, resized
 
 State = dict[str, Tensor]
@@ -42,11 +44,13 @@ def _tensor(pixels: np.ndarray) -> Tensor:
 
 
 def _lpips(trunk: str, state: State, protocol: Protocol) -> Network:
-    """lpips would fetch the trunk itself and unpickle it, so it is built empty. Its heads come with the package."""
+    """lpips would fetch the trunk itself and unpickle it and its heads, so it is built empty."""
     import lpips
 
     with warnings.catch_warnings(action="ignore"):
-        module = lpips.LPIPS(net=trunk, pnet_rand=True, verbose=False)
+        module = lpips.LPIPS(net=trunk, pretrained=False, pnet_rand=True, verbose=False)
+    heads = read_old_format(Path(lpips.__file__).with_name("weights") / "v0.1" / f"{trunk}.pth")
+    module.lins.load_state_dict({key: heads[f"lin{key}"] for key in module.lins.state_dict()})
     module.net.load_state_dict({key: state[f"features.{key.partition('.')[2]}"] for key in module.net.state_dict()})
     return Network(module, lambda pixels: _tensor(resized(pixels, protocol.lpips_size, "bilinear")) / 127.5 - 1)
 

@@ -1,14 +1,17 @@
 """Cutting low-resolution layers and a full-resolution garment into the untouched photo."""
 
+import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from generators.painting import Layers, shade, stack
 
-_STRIP_PIXELS = 1 << 16  # strips that stay in the CPU's cache are faster, and bound the memory
+_STRIP_PIXELS = {"cpu": 1 << 16}  # strips that stay in its cache are faster
+_LARGEST_STRIP = 1 << 21  # bounds the memory
 _EDGE_PIXELS = 1.6  # an edge's softness in the photo
 _FEATHERED = 0.6  # the slope of the hole's edge, which is no edge in the picture and must not show
 _REACH = 2.0  # how far from an edge its distance is tracked
@@ -17,9 +20,17 @@ _REACH = 2.0  # how far from an edge its distance is tracked
 class Cutouts(NamedTuple):
     """Shares from 0 to 1; each has its edge at 0.5."""
 
-    hole: Tensor  # (1, 1, H, W)
-    garment: Tensor  # (1, 1, H, W)
-    layers: Tensor  # (1, 2, H, W), as from `layer_shares`
+    hole: Tensor  # (B, 1, H, W)
+    garment: Tensor  # (B, 1, H, W)
+    layers: Tensor  # (B, 2, H, W), as from `layer_shares`
+
+
+class Sheet(NamedTuple):
+    """All that is to be enlarged into one photo, and the cells at which it changes that."""
+
+    maps: Tensor  # (channels, H, W)
+    rows: range
+    columns: range
 
 
 class Scenery(NamedTuple):
@@ -36,50 +47,75 @@ def edge_distance(share: Tensor) -> Tensor:
     return ((share - 0.5) / torch.hypot(down, across).clamp(min=1e-3)).clamp(-_REACH, _REACH)
 
 
+def sheets_of(cutouts: Cutouts, layers: Layers, warp: Tensor) -> list[Sheet]:
+    """`warp` is (B, 3 * P, H, W): each part's sampling grid into the garment, then its score for being in front."""
+    edges = edge_distance(torch.cat(cutouts, 1))
+    touched = (torch.maximum(edges[:, 0], edges[:, 1]) > -_REACH).cpu().numpy()
+    maps = torch.cat([edges, *layers, warp], 1)
+    return [Sheet(one, _extent(cells.any(1)), _extent(cells.any(0))) for one, cells in zip(maps, touched, strict=True)]
+
+
+def _extent(touched: np.ndarray) -> range:
+    cells = np.flatnonzero(touched)
+    return range(cells[0], cells[-1] + 1) if len(cells) else range(0)
+
+
 def composite(
-    photo: Tensor,
-    box: tuple[int, int, int, int],
-    cutouts: Cutouts,
-    layers: Layers,
-    warp: Tensor,
-    texture: Tensor,
-    scenery: Scenery | None = None,
+    photo: Tensor, box: tuple[int, int, int, int], sheet: Sheet, texture: Tensor, scenery: Scenery | None = None
 ) -> None:
     """Repaint a uint8 (H, W, 3) photo in place. Pixels outside the hole and the garment keep their exact values.
 
-    The maps cover `box` (left, top, width, height), which may reach past the photo. `warp` is (1, 3 * P, H, W): each
-    part's sampling grid into the (1, 3, h, w) `texture`, then each part's score for being in front.
+    The sheet covers `box` (left, top, width, height), which may reach past the photo. `texture` is (1, 3, h, w).
     """
-    edges = edge_distance(torch.cat(cutouts, 1))
-    touched = torch.maximum(edges[0, 0], edges[0, 1]) > -_REACH
-    zoom = box[3] / edges.shape[2]
-    rows, row_weights = _span(touched.any(1), box[1], zoom, photo.shape[0])
-    columns, column_weights = _span(touched.any(0), box[0], box[2] / edges.shape[3], photo.shape[1])
-    if not len(row_weights) or not len(column_weights):
+    maps, device = sheet.maps, sheet.maps.device
+    zoom = box[3] / maps.shape[1]
+    down = _Axis(box[1], zoom, maps.shape[1], device)
+    across = _Axis(box[0], box[2] / maps.shape[2], maps.shape[2], device)
+    rows, columns = down.under(sheet.rows, photo.shape[0]), across.under(sheet.columns, photo.shape[1])
+    if rows.start == rows.stop or columns.start == columns.stop:
         return
-    crisp = max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8)
-    opacities = 0.5 + edges * edges.new_tensor([_FEATHERED, crisp, crisp, crisp]).view(4, 1, 1)
-    maps = torch.cat([opacities, *layers, warp, *(scenery[1:] if scenery else ())], 1)[0].transpose(0, 1)
-    widened = maps.contiguous() @ column_weights.T
-    region = photo[rows, columns]
-    step = max(1, _STRIP_PIXELS // len(column_weights))
-    for strip, weights in zip(region.split(step), row_weights.split(step), strict=True):
-        used = weights.any(0).nonzero()
-        near = slice(int(used[0]), int(used[-1]) + 1)
-        enlarged = weights[:, near] @ widened[near].transpose(0, 1)
+    (used_rows, row_weights), (used_columns, column_weights) = down.weights(rows), across.weights(columns)
+    whole = [maps, *([scenery.grid[0], scenery.share[0]] if scenery else [])]
+    maps = torch.cat([one[:, used_rows, used_columns] for one in whole])
+    maps[:1].mul_(_FEATHERED).add_(0.5)
+    maps[1:4].mul_(max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8)).add_(0.5)
+    widened, region = maps @ column_weights.T, photo[rows, columns].to(device)
+    step = max(1, _STRIP_PIXELS.get(device.type, _LARGEST_STRIP) // len(column_weights))
+    for first in range(0, len(region), step):
+        near = down.cells_for(slice(rows.start + first, min(rows.start + first + step, rows.stop)))
+        near = slice(near.start - used_rows.start, near.stop - used_rows.start)
+        enlarged = row_weights[first : first + step, near] @ widened[:, near]
         if scenery:
             enlarged, grid, share = enlarged.split([len(enlarged) - 3, 2, 1])
             enlarged[4:7].lerp_(_read(scenery.texture, grid)[0], share)
-        _paint(strip, enlarged, texture)
+        _paint(region[first : first + step], enlarged, texture)
+    if region.device != photo.device:
+        photo[rows, columns] = region.to(photo.device)
 
 
-def _span(touched: Tensor, start: int, zoom: float, limit: int) -> tuple[slice, Tensor]:
-    """Along one axis: the photo's pixels under the touched cells, and the matrix that interpolates cells to them."""
-    cells = touched.nonzero()
-    first, last = (int(cells[0]), int(cells[-1]) + 1) if len(cells) else (0, 0)
-    begin, end = (min(max(start + round(cell * zoom), 0), limit) for cell in (first, last))
-    places = ((torch.arange(begin, end, device=touched.device) - start + 0.5) / zoom - 0.5).clamp(0, len(touched) - 1)
-    return slice(begin, end), (1 - (places[:, None] - torch.arange(len(touched), device=touched.device)).abs()).relu()
+class _Axis(NamedTuple):
+    """How a sheet's cells lie on the photo's pixels."""
+
+    start: int
+    zoom: float
+    cells: int
+    device: torch.device
+
+    def under(self, cells: range, limit: int) -> slice:
+        return slice(*(min(max(self.start + round(cell * self.zoom), 0), limit) for cell in (cells.start, cells.stop)))
+
+    def _place(self, pixel: int) -> float:
+        return (pixel - self.start + 0.5) / self.zoom - 0.5
+
+    def cells_for(self, pixels: slice) -> slice:
+        first, last = (min(max(self._place(one), 0), self.cells - 1) for one in (pixels.start, pixels.stop - 1))
+        return slice(math.floor(first), math.ceil(last) + 1)
+
+    def weights(self, pixels: slice) -> tuple[slice, Tensor]:
+        """The cells that these pixels read, and the matrix that interpolates them."""
+        used, first, last = self.cells_for(pixels), self._place(pixels.start), self._place(pixels.stop - 1)
+        places = torch.linspace(first, last, pixels.stop - pixels.start, device=self.device).clamp_(0, self.cells - 1)
+        return used, (1 - (places[:, None] - torch.arange(used.start, used.stop, device=self.device)).abs_()).relu_()
 
 
 def _read(texture: Tensor, grid: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Patch discriminators, for adversarial training."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from torch import Tensor, nn
@@ -11,10 +12,25 @@ from generators.layers import normalisation, require_positive
 Verdict = list[list[Tensor]]  # for each scale, finest first: every layer's features, the logits last
 
 
-def patch_critic(inputs: int, widths: tuple[int, ...] = (32, 64, 96, 128)) -> nn.Sequential:
-    """Gives a map of logits, high where a patch looks real."""
+class PatchCritic(nn.Module):
+    """Gives maps of logits, high where a patch looks real: one from the pixels, and one from each map of `features`.
+
+    Those are the channels of a frozen network's last maps, with which a critic needs far fewer photos.
+    """
+
+    def __init__(self, inputs: int, widths: Sequence[int] = (32, 64, 96, 128), features: Sequence[int] = ()) -> None:
+        super().__init__()
+        self.features = len(features)
+        self.heads = nn.ModuleList([_patches([inputs, *widths]), *(_patches([one, 128, 128]) for one in features)])
+
+    def forward(self, pixels: Tensor, *features: Tensor) -> list[Tensor]:
+        scaled = (x * (x.square().mean(1, keepdim=True) + 1e-3).rsqrt() for x in features)
+        return [head(x).float() for head, x in zip(self.heads, (pixels, *scaled), strict=True)]
+
+
+def _patches(widths: Sequence[int]) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for a, b in pairwise([inputs, *widths]):
+    for a, b in pairwise(widths):
         layers += [spectral_norm(nn.Conv2d(a, b, 4, 2, 1)), nn.LeakyReLU(0.2, inplace=True)]
     return nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 3, padding=1))
 

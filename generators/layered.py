@@ -21,6 +21,7 @@ class LayeredUNet(nn.Module):
     """
 
     READS = ()
+    REPLAYS = True
     NEEDS = ("canvas", "layout", "align")
 
     def __init__(self, pose_channels: int, widths: Sequence[int] = (32, 48, 96, 128, 128)) -> None:

@@ -71,7 +71,7 @@ def flattened(layers: Layers, image: Tensor, hole: Tensor, layout: Tensor, cloth
 def continued_colours(image: Tensor, known: Tensor, layout: Tensor) -> Tensor:
     """(B, 9, H/2, W/2): the colours of the three layers, each spread from the known pixels of its own kind."""
     image, known, layout = (F.avg_pool2d(x, 2) for x in (image * known, known, layout))
-    kinds = layout[:, [Region.BACKGROUND, Region.OTHER, Region.LOWER]]
+    kinds = torch.stack([layout[:, region] for region in (Region.BACKGROUND, Region.OTHER, Region.LOWER)], 1)
     skin = layout[:, Region.TORSO_SKIN, None] + layout[:, Region.LIMB, None]
     pure = (soften(torch.cat([kinds, skin, layout[:, Region.FACE, None]], 1)) > 0.85) * (known > 0.999)
     sources = torch.cat([pure[:, :3], pure[:, 3:4] + 0.03 * pure[:, 4:]], 1)  # a made-up face is a last resort

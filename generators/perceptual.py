@@ -69,6 +69,18 @@ def perceptual(fake: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
     return torch.stack([weight * F.l1_loss(a.float(), b.detach().float()) for weight, a, b in layers]).sum()
 
 
+def likeness(fake: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
+    """The cosine distance between features. A faint fold on plain cloth counts as much as a bold edge."""
+    cosines = [_cosine(a, b.detach()).mean() for a, b in zip(fake, real, strict=True)]
+    return 1 - torch.stack(cosines).mean()
+
+
+def _cosine(a: Tensor, b: Tensor) -> Tensor:
+    """Quicker than torch's, which makes several full-size copies in float32."""
+    dot, first, second = ((x * y).sum(1, dtype=torch.float32) + 1e-4 for x, y in ((a, b), (a, a), (b, b)))
+    return dot * (first * second).rsqrt()
+
+
 def style(fake: Sequence[Tensor], real: Sequence[Tensor]) -> Tensor:
     """The same distance between Gram matrices, which keep a texture and forget where it is."""
     return perceptual([_gram(x) for x in fake], [_gram(x.detach()) for x in real])

@@ -37,6 +37,8 @@ def _silent(inputs: int, outputs: int, bias: float, kernel: int = 1) -> nn.Conv2
 class PersonParser(nn.Module):
     """Everyone's labels and keypoints from one trunk."""
 
+    REPLAYS = True
+
     def __init__(self, resnet_stages: int, context: list[int], widths: list[int]) -> None:
         super().__init__()
         self.trunk = Pyramid(resnet_stages, context, widths)
@@ -53,6 +55,8 @@ class PersonParser(nn.Module):
 class GarmentMasker(nn.Module):
     """Which pixels of a product photo show the garment, which of those its inside, and where its landmarks are."""
 
+    REPLAYS = True
+
     def __init__(self, resnet_stages: int, context: list[int], widths: list[int]) -> None:
         super().__init__()
         self.trunk = Pyramid(resnet_stages, context, widths)
@@ -60,7 +64,7 @@ class GarmentMasker(nn.Module):
         self.heat = _silent(widths[1], len(Landmark), -7.0, 3)
 
     def forward(self, image: Tensor) -> GarmentMaps:
-        border = torch.cat([image[:, :, [0, -1]].flatten(2), image[..., [0, -1]].flatten(2)], 2)
+        border = torch.cat([image[:, :, 0], image[:, :, -1], image[..., 0], image[..., -1]], 2)
         # Small differences from the backdrop are stretched: they are all that shows of white on white.
         half, quarter = self.trunk(0.45 + 0.12 * (60 * (image - border.median(2).values[..., None, None])).asinh())
         mask, collar = (F.pixel_shuffle(head(half).float(), 2) for head in (self.mask, self.collar))

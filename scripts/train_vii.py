@@ -7,6 +7,7 @@ from tryon import Pipeline, train, write_drawn
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", required=True, help="VITON-HD pairs")
+parser.add_argument("--sharpened", required=True, help="the same, as sharpen_labels.py writes them")
 parser.add_argument("--street", required=True, help="Clothing Co-Parsing")
 parser.add_argument("--out", required=True, type=Path, help="the run's folder")
 parser.add_argument("--ship", type=Path, help="where to copy the weights and their ids, such as tryon/pretrained/vii")
@@ -19,8 +20,13 @@ spec = {"base": "vii", "weights": None}
 sources = {"street": options.street, "drawn": drawn, "hold_out": Path(__file__).with_name("held_out.txt")}
 train(spec, options.data, options.out, scratch=True, licence="CC-BY-NC-4.0", **sources)
 
+# Now that there is a masker, the warper can learn to read its collars.
+finished, stage = options.out / "necklines", {"steps": 500, "learning_rate": 0.0005}
+spec = {"base": "vii", "weights": str(options.out), "training": {"warper": stage}}
+train(spec, options.sharpened, finished, stages=["warper"], hold_out=sources["hold_out"])
+
 if options.ship:
-    pipeline = Pipeline.from_pretrained(options.out)
+    pipeline = Pipeline.from_pretrained(finished)
     pipeline.save_pretrained(options.ship)
     (options.ship / "spec.yaml").unlink()  # the package has the spec under its name
     sets = (one for part in pipeline.parts.values() for one in part.history.trained_on.items())

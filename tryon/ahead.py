@@ -4,13 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 
-def ahead(work: Callable[[Item], Answer], items: Iterable[Item], workers: int) -> Iterator[Answer]:
+def ahead[Item, Answer](work: Callable[[Item], Answer], items: Iterable[Item], workers: int) -> Iterator[Answer]:
     """As `map`. Unlike a pool's, it holds no more answers than it has workers."""
     waiting = iter(items)
     with ThreadPoolExecutor(workers) as pool:

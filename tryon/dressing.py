@@ -1,7 +1,7 @@
 """A spec's parts at work on a scene, for trying on and for training alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +13,15 @@ from generators.layout import PREDICTED, Region, one_hot, soften
 from generators.painter import spread_cloth
 from generators.painting import Painting, flattened
 from generators.records import Canvas, Conditions, Indication, Repainting, Synthesis
-from parsers import labels
 from parsers.representations import PHOTOGRAPHIC, resized
 from tryon.framing import HEIGHT, WIDTH
 from tryon.occlusion import Settled, settle
+from tryon.records import map_tensors
 from tryon.registry import trait
 from tryon.repainting import repainting
 from tryon.scene import Scene, Shape
 from tryon.wiring import inpaints, reads_of, size_of
+from warping.sampling import sample
 from warping.warp import Warp
 
 ANSWERS = {"indicator": "indication", "warper": "warp", "refiner": "body", "generator": "synthesis"}  # by role
@@ -55,8 +56,9 @@ class Dressing:
 
     @cached_property
     def warp(self) -> Warp:
-        shape = self.shape_of("warper")
-        return self.parts["warper"](self.maps_for("warper"), self.map("flat", shape), self.scene.skeleton)
+        shape, warper, collar = self.shape_of("warper"), self.parts["warper"], self.scene.collar
+        more = {"collar": resized(collar, shape)} if collar is not None and "collar" in trait(warper, "WANTS") else {}
+        return warper(self.maps_for("warper"), self.map("flat", shape), self.scene.skeleton, **more)
 
     @cached_property
     def body(self) -> Indication:
@@ -94,9 +96,16 @@ class Dressing:
     @cached_property
     def settled(self) -> Settled:
         """The layout, made to agree with the photo, for cutting out layers."""
-        logits, scene = self.layout_logits, self.scene.at((HEIGHT, WIDTH))
-        chances = labels.one_hot(scene.labels, len(labels.Label)) if scene.chances is None else scene.chances
-        return settle(logits, chances, scene.labels, scene.subject.body)
+        scene, front = self.scene.at((HEIGHT, WIDTH)), None
+        if scene.collar is not None and "warp" in vars(self):
+            torso = self.grids[0][:, 0]
+            front = sample(scene.garment[:, 3:] - scene.collar, torso, "zeros")
+        return settle(self.layout_logits, scene.ground, front)
+
+    @cached_property
+    def grids(self) -> tuple[Tensor, Tensor]:
+        """The warp's, and its choice, at the size at which layers are cut out."""
+        return self.warp.at((HEIGHT, WIDTH))
 
     @cached_property
     def repainting(self) -> Repainting:
@@ -183,7 +192,7 @@ class Dressing:
             "align": lambda: lambda features: self.warp(features, padding="zeros"),
             "layout": lambda: self.settled.layout if settles else self.map("layout", shape),
             "coarse": lambda: self.map("coarse", shape, role),
-            "canvas": lambda: Canvas(scene.image, resized(scene.hole, shape), scene.regions, scene.subject.pose),
+            "canvas": lambda: Canvas(scene.image, resized(scene.hole, shape), scene.regions, scene.pose),
             "skeleton": lambda: scene.skeleton,
             "repainting": lambda: self.repainting,
         }
@@ -194,16 +203,7 @@ class Dressing:
 
 
 def _sample(batch: Any, index: int) -> Any:
-    """Of a tensor, or of the tensors in a record."""
-    if isinstance(batch, Tensor):
-        return batch[index : index + 1]
-    if is_dataclass(batch) and not isinstance(batch, type):
-        return replace(
-            batch, **{one.name: _sample(getattr(batch, one.name), index) for one in fields(batch) if one.init}
-        )
-    if isinstance(batch, tuple | list):
-        return getattr(batch, "_make", type(batch))(_sample(one, index) for one in batch)
-    return batch
+    return map_tensors(lambda tensor: tensor[index : index + 1], batch)
 
 
 def warp_garment(warp: Warp, garment: Tensor) -> Tensor:

@@ -1,16 +1,20 @@
 """Putting what the generator made into the photo, at the photo's own resolution."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from generators.composite import Cutouts, composite
+from generators.composite import Cutouts, composite, sheets_of
 from generators.layout import Region, soften
 from generators.painting import Painting, layer_shares
 from generators.records import Synthesis
 from parsers.agnostic import grow
+from parsers.labels import Label
 from parsers.representations import resized
 from tryon.dressing import Dressing
 from tryon.framing import HEIGHT, WIDTH
@@ -25,40 +29,54 @@ _OVERSAMPLING = 1.2  # garment pixels per output pixel: fewer blur a print, more
 _TALLEST = 2048  # of a pasted picture, which is enlarged from there
 
 
-def finish(dressing: Dressing, person: Person, garment: Garment, mask: np.ndarray | None) -> np.ndarray:
-    """`mask`, of the photo's size, bounds the change."""
-    made = dressing.synthesis
-    if isinstance(made, Painting):
-        pixels = _cut_in(made, dressing, person, garment)
+def finish(
+    dressing: Dressing, pairs: Sequence[tuple[Person, Garment]], masks: Sequence[np.ndarray | None]
+) -> Iterator[np.ndarray]:
+    """Each pair's photo. A mask, of the photo's size, bounds the change."""
+    if isinstance(made := dressing.synthesis, Painting):
+        photos = _cut_in(made, dressing, pairs)
     else:
-        pixels = _paste(made, dressing, person, garment)
-    if mask is not None:
-        np.copyto(pixels, person.pixels, where=~mask[..., None])
-    elif person.others.any():
-        others = person.frame.spread(person.others * np.uint8(255), pixels.shape, cv2.INTER_LINEAR)
-        cv2.copyTo(person.pixels, others // 128, pixels)
-    return pixels
+        photos = (_paste(dressing.of_sample(index), *pair) for index, pair in enumerate(pairs))
+    for pixels, (person, _), mask in zip(photos, pairs, masks, strict=True):
+        if mask is not None:
+            np.copyto(pixels, person.pixels, where=~mask[..., None])
+        elif person.others.any():
+            others = person.frame.spread(person.others * np.uint8(255), pixels.shape, cv2.INTER_LINEAR)
+            cv2.copyTo(person.pixels, others // 128, pixels)
+        yield pixels
 
 
-def _cut_in(painting: Painting, dressing: Dressing, person: Person, garment: Garment) -> np.ndarray:
-    hole, settled, frame = dressing.scene.hole, dressing.settled, person.frame
-    if painting.cloth is None:
-        warp, texture = dressing.warp, garment.texture(frame.height * _OVERSAMPLING / _reduction(dressing.warp))
+def _cut_in(painting: Painting, dressing: Dressing, pairs: Sequence[tuple[Person, Garment]]) -> Iterator[np.ndarray]:
+    scene, settled, drawn = dressing.scene, dressing.settled, painting.cloth
+    if drawn is None:
+        (grids, choice), reductions = dressing.grids, _reductions(dressing.warp)
     else:
-        warp = Warp(identity_grid(1, 1, hole.device)[None])
-        texture = F.interpolate(painting.cloth, scale_factor=min(2, max(1, frame.height / HEIGHT)), mode="bicubic")
-    grids, choice = warp.at((HEIGHT, WIDTH))
+        grids, choice = Warp(identity_grid(1, 1, drawn.device).expand(len(drawn), 1, -1, -1, -1)).at((HEIGHT, WIDTH))
+    # The generator must not see the hole's outermost pixels, but they are seldom the old top's and look better kept.
+    spared = grow(1 - scene.hole, 1) * (scene.labels != Label.UPPER)
+    hole = scene.hole if scene.bounded else scene.hole * (1 - spared)
     # Enlarged, the light's pixel-sized speckle would look like stains.
     layers = painting.layers._replace(light=soften(painting.layers.light))
-    photo, box = torch.tensor(person.pixels, device=hole.device), (frame.left, frame.top, frame.width, frame.height)
     cutouts = Cutouts(soften(hole), settled.garment, layer_shares(settled.uncovered))
-    scenery = scenery_behind(person, hole, settled.uncovered)
-    composite(photo, box, cutouts, layers, torch.cat([grids.flatten(1, 2), choice], 1), texture, scenery)
-    return photo.cpu().numpy()
+    sheets = sheets_of(cutouts, layers, torch.cat([grids.flatten(1, 2), choice], 1))
+    for index, (person, garment) in enumerate(pairs):
+        frame, one, scenery = person.frame, slice(index, index + 1), None
+        if drawn is None:
+            texture = garment.texture(frame.height * _OVERSAMPLING / reductions[index])
+        else:
+            texture = F.interpolate(drawn[one], scale_factor=min(2, max(1, frame.height / HEIGHT)), mode="bicubic")
+        if person.busyness:
+            clear = person.clear_of(scene.hole[one])
+            scenery = scenery_behind(person.pixels, frame, clear, person.busyness, settled.uncovered[one])
+        pixels = person.pixels.copy()
+        composite(torch.from_numpy(pixels), astuple(frame), sheets[index], texture, scenery)
+        yield pixels
 
 
-def _paste(made: Synthesis, dressing: Dressing, person: Person, garment: Garment) -> np.ndarray:
+def _paste(dressing: Dressing, person: Person, garment: Garment) -> np.ndarray:
     """What a composition mask shows of the garment gains the detail of its full-size photo."""
+    made = dressing.synthesis
+    assert isinstance(made, Synthesis)
     frame, picture, masked = person.frame, made.picture, dressing.scene.bounded
     if made.mask is not None and frame.height > picture.shape[2] and dressing.spec.get("warper"):
         height = min(frame.height, _TALLEST)
@@ -89,7 +107,7 @@ def _changed(made: Synthesis, dressing: Dressing) -> Tensor:
     return torch.maximum(grow(scene.subject.mask, 1), scene.hole) * (1 - grow(kept, 1))
 
 
-def _reduction(warp: Warp) -> float:
-    """How many times smaller the garment is in the person's frame than in its own."""
+def _reductions(warp: Warp) -> list[float]:
+    """How many times smaller each garment is in the person's frame than in its own."""
     rows = warp.grids[:, 0, 1]
-    return max(0.25, rows.diff(dim=1).mean().item() * rows.shape[1] / 2)
+    return (rows.diff(dim=1).mean((1, 2)) * rows.shape[1] / 2).clamp(min=0.25).tolist()

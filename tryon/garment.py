@@ -23,6 +23,7 @@ from tryon.sighting import Finder
 _SMALLEST_SHARE = 0.01  # of the photo
 # Undoes beforehand the blur of shrinking and of bilinear sampling, whose variance is about 0.2 square pixels.
 _UNBLUR = np.array([[0, -0.1, 0], [-0.1, 1.4, -0.1], [0, -0.1, 0]], np.float32)
+_STEP, _KEPT_TEXTURES = 1.15, 4  # textures come in few sizes, so that one serves many people
 _SURE = 0.9  # the share that some pixel of the mask must reach; a blank picture gets a lukewarm one all over
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
 _PLAIN, _BLUR = 3, 2  # in a resized JPEG: the levels by which padding varies, and the pixels that its edge spans
@@ -42,6 +43,7 @@ class Garment:
     inward: np.ndarray = field(repr=False)  # (256, 192, 2): from each pixel to one that surely shows the outside
     worn: bool = False  # whether it was taken off someone, so that its hem may only be where she tucked it in
     sleeveless: bool = False  # whether her arms were seen to be bare
+    _textures: dict[tuple[int, int], Tensor] = field(default_factory=dict, init=False, repr=False)  # by size
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -70,10 +72,15 @@ class Garment:
 
         Cloth is mirrored out over the backdrop and the inner collar, so that a warp that strays brings neither.
         """
-        quarter = math.ceil(min(height, self.frame.height) / 4)
+        quarter = math.ceil(_STEP ** round(math.log(min(height, self.frame.height) / 4, _STEP)))
         size = (self.frame.width, self.frame.height) if height > 0.9 * self.frame.height else (3 * quarter, 4 * quarter)
-        pixels = cv2.filter2D(reflected(self.frame.crop(self.pixels, size), self.inward), -1, _UNBLUR)
-        return torch.from_numpy(pixels).to(self.image.device).permute(2, 0, 1)[None].contiguous().float().div_(255)
+        if (texture := self._textures.get(size)) is None:
+            pixels = cv2.filter2D(reflected(self.frame.crop(self.pixels, size), self.inward), -1, _UNBLUR)
+            texture = torch.from_numpy(pixels).to(self.image.device).permute(2, 0, 1)[None].contiguous()
+            if len(self._textures) >= _KEPT_TEXTURES:
+                self._textures.clear()
+            self._textures[size] = texture
+        return texture.float().div_(255)
 
 
 def analyse_garment(

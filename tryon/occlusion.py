@@ -8,12 +8,31 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from generators.layout import Region, one_hot, soften
-from parsers.agnostic import grow, hands, strap_lines
+from generators.layout import PREDICTED, Region, one_hot, soften
+from parsers.agnostic import grow, hands
 from parsers.body import Body
 from parsers.labels import ARMS, Label
-from tryon.regions import regions_of
+from tryon.regions import shares_of
 from warping.sampling import sample
+
+_STEPS = 32  # along each arm bone
+# In logits: how far the layout leans towards the photo's outline and hem, its bare arms, and the garment's neckline.
+_TO_OUTLINE, _TO_ARMS, _TO_NECKLINE = 3, 1, 4
+
+
+class Ground(NamedTuple):
+    """What the photo says, whatever the garment. Maps are (B, channels, H, W)."""
+
+    seen: Tensor  # the regions' shares; the garment's is the old top's
+    no_trousers: Tensor  # (B, 1, 1): whether the photo has none to continue
+    leaning: Tensor  # added to the logits where the new top's edge is decided
+    free: Tensor  # 0 on what stays in front
+    chest: Tensor  # 1 where a neckline may lie
+    arms: Tensor
+    on_arm: Tensor  # two channels: near an arm's bones, and that below where straps may be
+    place: Tensor  # the index of the nearest point of the `bones`
+    bones: Tensor  # (B, 2, 4, _STEPS): a grid along the arms
+    chest_row: Tensor  # (B,)
 
 
 class Settled(NamedTuple):
@@ -22,51 +41,70 @@ class Settled(NamedTuple):
     uncovered: Tensor  # (B, regions, H, W): soft shares of what shows where the garment does not
 
 
-def settle(logits: Tensor, chances: Tensor, labels: Tensor, body: Body) -> Settled:
-    """`logits` are the predicted layout; `chances` and `labels` are the photo's own parse."""
-    logits = F.interpolate(logits.contiguous(), labels.shape[2:], mode="bilinear")
-    # Trousers cannot be continued if none are in the photo.
-    logits[:, Region.LOWER] -= 30 * ((labels == Label.LOWER).sum((1, 2, 3)) < 30).view(-1, 1, 1)
-    predicted = logits.softmax(1)
-    logits[:, Region.GARMENT] = -100
-    guessed = F.pad((3 * logits).softmax(1), (0, 0, 0, 0, 0, len(Region) - logits.shape[1]))
-    uncovered = one_hot(regions_of(labels)).lerp(guessed, (labels == Label.UPPER).float())
+def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
+    """From the photo's own parse."""
+    seen, (height, width) = shares_of(chances), labels.shape[2:]
+    old, arms = seen[:, Region.GARMENT], chances[:, ARMS].sum(1, keepdim=True)
+    # The networks see her outline only blurred. Where they put an edge near the photo's own, it moves onto that one,
+    # which saves inventing a sliver of backdrop or trousers.
+    leaning = torch.zeros_like(seen[:, :PREDICTED])
+    leaning[:, Region.BACKGROUND] = _TO_OUTLINE * (seen[:, Region.BACKGROUND] - old)
+    leaning[:, Region.LIMB] = _TO_ARMS * (arms[:, 0] - old)
+    leaning[:, Region.LOWER] = _TO_OUTLINE * (seen[:, Region.LOWER] - old)
+    no_trousers = ((labels == Label.LOWER).sum((1, 2, 3)) < 30).view(-1, 1, 1)
+    in_front = soften(chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True))
+    neck, pelvis = body.shoulders.mean(1, keepdim=True), body.hips.mean(1, keepdim=True)
+    from_neck = body.locate(neck, neck.lerp(pelvis, 0.2), (height, width))[1]
+    bone, along, distance = body.nearest_arm_bone((height, width))
+    on_arm, below_straps = distance < 0.25, (bone >= 2) | (along > 0.3)
+    starts, ends = (joints[:, :, None] / joints.new_tensor([width, height]) * 2 - 1 for joints in body.arm_bones())
+    return Ground(
+        seen,
+        no_trousers,
+        leaning,
+        1 - torch.maximum(in_front, hands(labels, body)),
+        ((0.55 - from_neck) / 0.12).clamp(0, 1),
+        arms,
+        torch.cat([on_arm, on_arm & below_straps], 1),
+        _STEPS * bone + ((_STEPS - 1) * along).round().long(),
+        starts.lerp(ends, torch.linspace(0, 1, _STEPS, device=starts.device)[:, None]).permute(0, 3, 1, 2),
+        body.shoulders.lerp(body.hips, 0.4)[..., 1].mean(1),
+    )
 
-    skin = uncovered[:, [Region.TORSO_SKIN, Region.LIMB]].sum(1, keepdim=True)
 
-    garment = _follow_arms(predicted, chances[:, ARMS].sum(1, keepdim=True), body)
-    lower = uncovered[:, Region.LOWER, None]
+def settle(logits: Tensor, ground: Ground, front: Tensor | None = None) -> Settled:
+    """`logits` are the predicted layout. `front` is the warped garment's own outline, without its inner collar."""
+    logits = F.interpolate(logits.float().contiguous(), ground.seen.shape[2:], mode="bilinear")
+    logits[:, Region.LOWER] -= 30 * ground.no_trousers
+    beneath = 3 * logits
+    beneath[:, Region.GARMENT] = -1000
+    uncovered = ground.seen.clone()
+    uncovered[:, Region.GARMENT] = 0
+    uncovered[:, :PREDICTED].addcmul_(ground.seen[:, Region.GARMENT, None], beneath.softmax(1))
+
+    logits = logits + ground.leaning
+    if front is not None:  # a predicted neckline is a blur of likely ones, and has no thin straps
+        logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * front - 1)
+    cloth, limb = logits[:, Region.GARMENT, None], logits[:, Region.LIMB, None]
+    rival = torch.maximum(logits[:, :1], logits[:, Region.TORSO_SKIN :].amax(1, keepdim=True))
+    garment = _follow_arms((cloth - rival).sigmoid(), (limb - cloth).sigmoid() * (limb == rival), ground)
+    skin = uncovered[:, Region.TORSO_SKIN : Region.LIMB + 1].sum(1, keepdim=True) + uncovered[:, Region.FACE, None]
     # A narrow midriff is no rim: covering its narrowest parts would leave a window.
-    rimless = _cover_rims(garment, skin + uncovered[:, Region.FACE, None])
-    garment = rimless.lerp(garment, grow(lower, 8))
-    # A hem that stopped just short of the old one would leave a band of invented trousers.
-    longer = F.pad(garment, (0, 0, 3, -3)) * grow(lower, 1)
-    garment = torch.maximum(soften(torch.maximum(garment, longer), 4), _straps(predicted, labels, body) * skin)
-    in_front = chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True)
-    in_front = soften(in_front)
-    garment = soften(torch.minimum(garment, 1 - torch.maximum(in_front, hands(labels, body))))
-    garment = garment * _without_crumbs(garment, body)
+    garment = _cover_rims(garment, skin).lerp(garment, grow(uncovered[:, Region.LOWER, None], 8))
+    garment = soften(torch.minimum(soften(garment), ground.free))
+    garment = garment * _without_crumbs(garment, ground.chest_row)
     regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
     return Settled(one_hot(regions), garment, uncovered)
 
 
-def _without_crumbs(garment: Tensor, body: Body) -> Tensor:
+def _without_crumbs(garment: Tensor, chest_rows: Tensor) -> Tensor:
     """0 around small islands of cloth below the chest: a hand or a bangle that the parser took for a cuff."""
     keep = []
-    for share, chest in zip(garment[:, 0], body.shoulders.lerp(body.hips, 0.4)[..., 1].mean(1).tolist(), strict=True):
-        _, pieces, stats, _ = cv2.connectedComponentsWithStats((share > 0.3).byte().cpu().numpy())
+    for cloth, chest in zip((garment[:, 0] > 0.3).byte().cpu().numpy(), chest_rows.tolist(), strict=True):
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats(cloth)
         areas = stats[:, cv2.CC_STAT_AREA]
         keep.append(((areas > 0.03 * areas[1:].sum()) | (stats[:, cv2.CC_STAT_TOP] < chest)).take(pieces))
     return torch.from_numpy(np.stack(keep))[:, None].to(garment.device)
-
-
-def _straps(predicted: Tensor, labels: Tensor, body: Body) -> Tensor:
-    """Ridges of the garment's share over the shoulders. A thin strap's place is too unsure for it to win a pixel."""
-    garment = predicted[:, Region.GARMENT, None]
-    ridges = garment - torch.maximum(garment.roll(3, 3), garment.roll(-3, 3))
-    return (
-        (garment + 4 * ridges).clamp(0, 1) * (ridges > 0) * (strap_lines(body, labels)[1].amin(1, keepdim=True) < 0.25)
-    )
 
 
 def _cover_rims(garment: Tensor, skin: Tensor) -> Tensor:
@@ -77,24 +115,15 @@ def _cover_rims(garment: Tensor, skin: Tensor) -> Tensor:
     return torch.maximum(garment, grow(exposed * (1 - wide) * grow(covered, 4), 1))
 
 
-def _follow_arms(predicted: Tensor, arms: Tensor, body: Body) -> Tensor:
+def _follow_arms(garment: Tensor, limb: Tensor, ground: Ground) -> Tensor:
     """The garment's share, made to fit the photo's bare arms: a sleeve hides all of one, and a bare one stays whole.
 
     The layout was predicted without sight of those arms, so it knows where a sleeve ends better than how wide they are.
     """
-    garment, (height, width) = predicted[:, Region.GARMENT, None], predicted.shape[2:]
-    starts, ends = body.arm_bones()
-    bone, along, distance = body.nearest_arm_bone((height, width))
-    steps = torch.linspace(0, 1, 32, device=starts.device)[:, None]
-    centre_lines = starts[:, :, None].lerp(ends[:, :, None], steps) / starts.new_tensor([width, height]) * 2 - 1
-    shares = sample(predicted[:, [Region.GARMENT, Region.LIMB]], centre_lines.permute(0, 3, 1, 2))
+    shares = sample(torch.cat([garment, limb], 1), ground.bones)
     # Near a cuff, which may be slanted, neither holds for the whole width of the arm.
-    throughout = -F.max_pool2d(-shares, (1, 9), 1, (0, 4))
-    place = (32 * bone + (31 * along).round().long()).flatten(2).expand(-1, 2, -1)
-    covered, bare = (
-        ((throughout.flatten(2).gather(2, place).view(-1, 2, height, width) - 0.6) * 5).clamp(0, 1).chunk(2, 1)
-    )
-    on_arm = distance < 0.25
-    below_straps = (bone >= 2) | (along > 0.3)
-    garment = garment.lerp(torch.maximum(garment, (2 * soften(arms)).clamp(max=1)), covered * on_arm)
-    return garment.lerp(torch.minimum(garment, 1 - arms), bare * on_arm * below_straps)
+    throughout = ((-F.max_pool2d(-shares, (1, 9), 1, (0, 4)) - 0.6) * 5).clamp(0, 1)
+    nearest = throughout.flatten(2).gather(2, ground.place.flatten(2).expand(-1, 2, -1))
+    covered, bare = (nearest.view(ground.on_arm.shape) * ground.on_arm).chunk(2, 1)
+    garment = garment.lerp(torch.maximum(garment, (2 * soften(ground.arms)).clamp(max=1)), covered)
+    return garment.lerp(torch.minimum(garment, 1 - ground.arms), bare)

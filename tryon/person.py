@@ -1,6 +1,7 @@
 """Choosing a person in a photo, framing her and parsing her, for a try-on."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from parsers.body import Body, legs
 from parsers.body_parts import finer_parts
 from parsers.keypoints import Joint
 from parsers.labels import SCHEME, Label, one_hot
+from parsers.representations import Subject
 from parsers.schemes import SCHEMES, Scheme, convert, refine
 from tryon.annotations.given import Given, densepose_crop, read_mask
 from tryon.annotations.keypoints import Keypoints
@@ -26,7 +28,9 @@ from tryon.relabel import (
     without_prints,
     without_strays,
 )
+from tryon.scenery import busyness
 from tryon.sighting import Finder, Sighting, framed
+from tryon.stance import Stance, stance_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,20 @@ class Person:
     keypoints: Tensor = field(repr=False)  # (1, joints, 3)
     others: np.ndarray = field(repr=False)  # (256, 192): where other people are
     densepose: Tensor | None = field(default=None, repr=False)  # (1, 1 or 3, 256, 192), if the user gave it
+
+    @cached_property
+    def stance(self) -> Stance:
+        return stance_of(Subject(self.image, self.labels, self.keypoints), self.chances)
+
+    @cached_property
+    def busyness(self) -> float:
+        """Of her background: 0 for a studio's, and 1 for a street."""
+        return busyness(self.image, self.clear_of(self.stance.hole))
+
+    def clear_of(self, hole: Tensor) -> np.ndarray:
+        """(256, 192): where the photo surely shows its background."""
+        taken = ((self.labels != Label.BACKGROUND) | (hole > 0))[0, 0].cpu().numpy() | self.others
+        return cv2.erode((~taken & self.frame.on_photo(self.pixels)).astype(np.uint8), np.ones((3, 3), np.uint8))
 
     def corrected(self, old_top: Photo) -> "Person":
         """With a mask of the photo for the top that she wears. What it takes from ours then stays, as a bag does."""
@@ -136,10 +154,13 @@ def _parse(seen: Sighting) -> tuple[Tensor, Tensor]:
     waist = body.shoulders.lerp(body.hips, 0.7)[..., 1].mean().item()
     corrected = without_doubtful_bags(seen.labels, odds_against, on_body & (np.arange(HEIGHT)[:, None] < waist))
     corrected = without_outgrowths(without_strays(corrected, on_body), with_thighs)
-    corrected = without_prints(grow_top_by_colour(corrected, odds_against, to_pixels(seen.image[0])))
-    labels, chances = torch.from_numpy(corrected).to(logits.device)[None, None], logits.softmax(1)
-    overruled = chances.gather(1, labels.long()) < chances.amax(1, keepdim=True)
-    return (chances * ~overruled).scatter_add(1, labels.long(), overruled.float()), labels
+    grown = without_prints(grow_top_by_colour(corrected, odds_against, to_pixels(seen.image[0])))
+    # Colour errs towards the top. That suits the hole, but would fray the outline that the new top follows.
+    likeliest = np.where(np.isin(corrected, (Label.HAIR, Label.ACCESSORY)), grown, without_prints(corrected))
+    labels, likely = (torch.from_numpy(one).to(logits.device)[None, None] for one in (grown, likeliest))
+    chances = logits.softmax(1)
+    overruled = chances.gather(1, likely.long()) < chances.amax(1, keepdim=True)
+    return (chances * ~overruled).scatter_add(1, likely.long(), overruled.float()), labels
 
 
 def _given_parse(seen: Sighting, given: Given) -> tuple[Tensor, Tensor]:

@@ -68,7 +68,7 @@ class Pipeline:
         self._labeller = None if labeller is None else load_labeller(labeller, scheme, self.runtime)
         self._poser = None if poser is None else load_poser(poser, self.runtime)
         is_small = working_size(spec) == (WIDTH, HEIGHT) and not inpaints(spec)
-        self.batch_size = (4 if self.runtime.device.type == "cpu" else 16) if is_small else 1  # pairs of a list
+        self.batch_size = (4 if self.runtime.device.type == "cpu" else 32) if is_small else 1  # pairs of a list
 
     @property
     def parser(self) -> Parser:
@@ -145,7 +145,9 @@ class Pipeline:
             found = parser.completed(pixels, name, person_index, given)
             given = replace(given, labels=found.labels, scheme=found.scheme) if parser.labeller else given
             given = replace(given, keypoints=found.keypoints) if parser.poser else given
-        return analyse_person(pixels, name, parser.finder, person_index, given, self._spec["categories"] != ["upper"])
+        person = analyse_person(pixels, name, parser.finder, person_index, given, self._spec["categories"] != ["upper"])
+        _ = person.stance, person.busyness  # now, and not in the first of her try-ons
+        return person
 
     @torch.inference_mode()
     def prepare_garment(
@@ -219,7 +221,7 @@ class Pipeline:
                 f"There are {len(people)} people and {len(garments)} garments. Give as many of each, or just one of "
                 "either; tryon.batch dresses everyone in everything."
             )
-        clock = Stopwatch()
+        clock = Stopwatch(self.runtime.device)
         people = _once_each(partial(self._chosen, index=person_index), people)
         clock.lap("person")
         garments = _once_each(partial(self.prepare_garment, **styling), garments)
@@ -269,12 +271,11 @@ class Pipeline:
                     )
                 getattr(dressing, ANSWERS[role])
                 clock.lap(ANSWERS[role])
-        each = [dressing.of_sample(index) for index in range(len(pairs))] if pairs[1:] else [dressing]
-        images = [Image.fromarray(finish(one, *pair, own)) for one, pair, own in zip(each, pairs, masks, strict=True)]
+        images = list(map(Image.fromarray, finish(dressing, pairs, masks)))
         clock.lap("composite")
         return [
-            Result(image, dict(clock.seconds), partial(stage_pictures, one), trust)
-            for image, one, trust in zip(images, each, trusts, strict=True)
+            Result(image, dict(clock.seconds), partial(stage_pictures, dressing, index), trust)
+            for index, (image, trust) in enumerate(zip(images, trusts, strict=True))
         ]
 
     @property

@@ -34,6 +34,11 @@ def regions_of(labels: Tensor, categories: Sequence[str] = ("upper",)) -> Tensor
     return tables.gather(1, labels.long().flatten(1)).view(labels.shape)
 
 
+def shares_of(chances: Tensor) -> Tensor:
+    """The regions' shares, from those of the labels of someone in a top."""
+    return torch.stack([chances[:, _LABELS[region]].sum(1) for region in Region], 1)
+
+
 def old_garment(labels: Tensor, categories: Sequence[str]) -> Tensor:
     """As `parsers.agnostic.old_top`, for any category."""
     worn = regions_of(labels, categories) == Region.GARMENT

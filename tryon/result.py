@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import torch
 from PIL import Image
 from torch import Tensor
 
@@ -31,7 +32,8 @@ class Result:
 
 
 class Stopwatch:
-    def __init__(self) -> None:
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
         self.seconds: dict[str, float] = {}
         self._last = time.perf_counter()
 
@@ -39,5 +41,7 @@ class Stopwatch:
         self._last = time.perf_counter()
 
     def lap(self, name: str) -> None:
+        if self._device.type != "cpu":  # an accelerator's calls return before their work is done
+            torch.accelerator.synchronize(self._device)
         now = time.perf_counter()
         self.seconds[name], self._last = now - self._last, now

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval, parametrize
 
 from tryon.errors import TryOnError, require_known
+from tryon.replaying import Replayer
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -48,6 +49,8 @@ class Runtime:
         for layer in module.modules():
             if isinstance(layer, nn.Conv2d):
                 layer.to(self.dtype)
+        if self.device.type == "cuda" and getattr(module, "REPLAYS", False):
+            module.forward = Replayer(module.forward)
         return channels_last(module.to(self.device)).requires_grad_(False)
 
 

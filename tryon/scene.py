@@ -3,16 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from generators.layout import one_hot
+from parsers.agnostic import POSE_CHANNELS
+from parsers.labels import Label
+from parsers.labels import one_hot as one_hot_labels
 from parsers.representations import Subject, represent, resized
 from tryon.framing import HEIGHT, WIDTH
+from tryon.occlusion import Ground, ground_of
+from tryon.records import map_tensors
 from tryon.regions import regions_of
+from tryon.stance import Stance
 
 Shape = tuple[int, int]  # height, width
 
@@ -26,7 +31,8 @@ class Scene:
     hole: Tensor  # (B, 1, h, w): where the photo shows the old garment
     categories: Sequence[str]  # of each garment
     densepose: Tensor | None = None  # (B, 1 or 3, H, W)
-    chances: Tensor | None = None  # (B, labels, 256, 192), if softer than the labels
+    stance: Stance | None = None  # if it has been worked out, from a parse that is softer than the labels
+    collar: Tensor | None = None  # (B, 1, 256, 192): where the garment shows the inside of its back, if that is known
     bounded: bool = False  # whether the hole is a user's mask, outside which nothing may change
     _smaller: dict[Shape, "Scene"] = field(default_factory=dict, init=False, repr=False)
 
@@ -35,11 +41,8 @@ class Scene:
         """They must agree in having DensePose, and in being bounded."""
         if len(scenes) == 1:
             return scenes[0]
-        tensors: dict[str, Any] = {}
-        for name in "image", "labels", "keypoints", "garment", "hole", "densepose", "chances":
-            each = [getattr(one, name) for one in scenes]
-            tensors[name] = None if each[0] is None else torch.cat(each)
-        return replace(scenes[0], categories=[name for one in scenes for name in one.categories], **tensors)
+        whole = map_tensors(lambda *each: torch.cat(each), *scenes)
+        return replace(whole, categories=[name for one in scenes for name in one.categories])
 
     @cached_property
     def subject(self) -> Subject:
@@ -52,7 +55,18 @@ class Scene:
 
     @cached_property
     def skeleton(self) -> Tensor:
-        return self.subject.body.skeleton(self.labels.shape[2], self.labels.shape[3])
+        return self.stance.skeleton if self.stance else self.subject.body.skeleton(*self.labels.shape[2:])
+
+    @property
+    def pose(self) -> Tensor:
+        return self.stance.compact[:, -POSE_CHANNELS:] if self.stance else self.subject.pose
+
+    @property
+    def ground(self) -> Ground:
+        if self.stance:
+            return self.stance.ground
+        scene = self.at((HEIGHT, WIDTH))
+        return ground_of(one_hot_labels(scene.labels, len(Label)), scene.labels, scene.subject.body)
 
     def at(self, shape: Shape) -> "Scene":
         """The same at that shape, or at the parser's if that is larger."""
@@ -73,6 +87,8 @@ class Scene:
         return self._smaller[shape]
 
     def represent(self, name: str, shape: Shape) -> Tensor:
+        if name == "compact" and self.stance:
+            return resized(self.stance.compact, shape)
         return torch.cat([represent([name], subject, shape) for subject in self._by_category()])
 
     @cached_property

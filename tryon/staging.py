@@ -7,8 +7,6 @@ import torch
 from torch import Tensor
 
 from generators.painting import Painting
-from parsers.agnostic import hidden_straps, old_top
-from parsers.body import Body
 from parsers.labels import Label, colourise
 from parsers.representations import resized
 from tryon.dressing import Dressing
@@ -29,14 +27,12 @@ def scene_of(person: Person, garment: Garment, mask: np.ndarray | None, category
         hole = (to_tensor([person.frame.crop(mask.astype(np.uint8) * 255)], device) > 0).float()
         person = _as_old_garment(person, hole, Label.LOWER if category == "lower" else Label.UPPER)
     elif category == "upper":
-        hole = torch.maximum(
-            old_top(person.labels), hidden_straps(person.labels, Body.from_keypoints(person.keypoints))
-        )
+        hole = person.stance.hole
     else:
         hole = old_garment(person.labels, [category])
     flat = torch.cat([garment.image, garment.mask], 1)
     known = person.image, person.labels, person.keypoints
-    scene = Scene(*known, flat, hole, [category], person.densepose, person.chances, bounded=mask is not None)
+    scene = Scene(*known, flat, hole, [category], person.densepose, person.stance, garment.collar, mask is not None)
     if size == (WIDTH, HEIGHT):
         return scene
     image, colour = (to_tensor([one.frame.crop(one.pixels, size)], device) for one in (person, garment))
@@ -54,7 +50,8 @@ def _as_old_garment(person: Person, hole: Tensor, label: Label) -> Person:
 
 
 @torch.inference_mode()
-def stage_pictures(dressing: Dressing) -> dict[str, Tensor]:
+def stage_pictures(batch: Dressing, index: int) -> dict[str, Tensor]:
+    dressing = batch.of_sample(index)
     shape, made = (HEIGHT, WIDTH), dressing.synthesis
     scene, known = dressing.scene.at(shape), offered("generator", dressing.spec)
     pictures = {}

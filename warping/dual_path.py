@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from warping.layers import conv, resize
+from warping.layers import conv, resize, zeroed
 from warping.pair_encoder import Encoded
 from warping.part_flow import PartFlow, moved_features
+from warping.warp import Warp
 
 
 class DualPath(PartFlow):
     GIVES = ("layout",)
+    WANTS = ("collar",)
     CUT_FROM = None
 
     def __init__(
@@ -18,9 +20,14 @@ class DualPath(PartFlow):
     ) -> None:
         super().__init__(inputs, widths, attention_layers)
         fine = widths[0]
+        self.collar = zeroed(nn.Conv2d(1, fine, 4, 2, 1, bias=False))
         self.carry = conv(2 * widths[1], fine, 1)
         self.edges, self.warped_edges = nn.Conv2d(fine, 8, 1), nn.Conv2d(8, fine, 1)  # few channels warp faster
         self.layout = nn.Sequential(conv(fine, fine), nn.Conv2d(fine, regions, 3, padding=1))
+
+    def forward(self, person: Tensor, garment: Tensor, skeleton: Tensor, collar: Tensor | None = None) -> Warp:
+        """`collar` is the share of the garment that is the inside of its back, which shows where the neckline is."""
+        return self.decode(self.encode(person, garment, skeleton, None if collar is None else self.collar(collar)))
 
     def indicate(self, paths: Tensor, encoded: Encoded, grids: Tensor, choice: Tensor) -> Tensor:
         edges = self.warped_edges(moved_features(self.edges(encoded.garments[0]), grids, choice))

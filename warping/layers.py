@@ -1,15 +1,14 @@
 """The small pieces that warpers are built from."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 Size = Sequence[int]  # height, width
-Layer = TypeVar("Layer", bound=nn.Module)
 
 
 def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -17,11 +16,18 @@ def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequ
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def zeroed(layer: Layer) -> Layer:
+def zeroed[Layer: nn.Module](layer: Layer) -> Layer:
     """A last layer that starts by changing nothing."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer
+
+
+@cache
+@torch.inference_mode(False)
+def constant(values: tuple, device: torch.device) -> Tensor:
+    """Made once, since a copy from the host can be no part of a CUDA graph."""
+    return torch.tensor(values, dtype=torch.float32, device=device)
 
 
 def resize(x: Tensor, size: Size) -> Tensor:
@@ -36,8 +42,11 @@ class Encoder(nn.Module):
         deeper = (nn.Sequential(conv(a, b, stride=2), conv(b, b)) for a, b in pairwise(widths))
         self.stages = nn.ModuleList([conv(inputs, widths[0], stride=stride), *deeper])
 
-    def forward(self, x: Tensor) -> list[Tensor]:
-        features = [x.contiguous(memory_format=torch.channels_last)]
-        for stage in self.stages:
+    def forward(self, x: Tensor, marks: Tensor | None = None) -> list[Tensor]:
+        """`marks` are added to the finest features."""
+        first, *deeper = self.stages
+        finest = first(x.contiguous(memory_format=torch.channels_last))
+        features = [finest if marks is None else finest + marks]
+        for stage in deeper:
             features.append(stage(features[-1]))
-        return features[1:]
+        return features

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from warping.layers import Encoder, resize, zeroed
+from warping.layers import Encoder, constant, resize, zeroed
 from warping.sampling import identity_grid
 from warping.skeleton import ON_FLAT_GARMENT, skeleton_grids
 
@@ -59,11 +59,11 @@ class PairEncoder(nn.Module):
         self.attention = Attention(widths[-1], attention_layers)
         self.skeleton = zeroed(nn.Linear(widths[-1], 2 * len(ON_FLAT_GARMENT)))
 
-    def encode(self, person: Tensor, garment: Tensor, skeleton: Tensor) -> Encoded:
-        typical = skeleton.new_tensor(ON_FLAT_GARMENT).expand_as(skeleton)
+    def encode(self, person: Tensor, garment: Tensor, skeleton: Tensor, marks: Tensor | None = None) -> Encoded:
+        typical = constant(ON_FLAT_GARMENT, skeleton.device).expand_as(skeleton)
         grids, choice = skeleton_grids(skeleton, typical, *person.shape[2:])
         people = self.person(torch.cat([person, grids[:, 0].clamp(-2, 2), choice[:, 1:].sigmoid()], 1))
-        garments = self.garment(_garment_input(garment))
+        garments = self.garment(_garment_input(garment), marks)
         people[-1], garments[-1], summary = self.attention(people[-1], garments[-1])
         on_garment = typical + 0.1 * self.skeleton(summary).float().view_as(typical)
         return Encoded(people, garments, summary, *skeleton_grids(skeleton, on_garment, *person.shape[2:]))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from warping.layers import conv, resize, zeroed
+from warping.layers import constant, conv, resize, zeroed
 from warping.pair_encoder import Encoded, PairEncoder
 from warping.sampling import choose, sample
 from warping.skeleton import PARTS
@@ -36,13 +36,16 @@ class Fusion(nn.Module):
 
 class PartFlow(PairEncoder):
     CUT_FROM: str | None = "dual-path"  # whose weights serve, less its layout's
+    REPLAYS = True
 
     def __init__(self, inputs: int, widths: Sequence[int] = (32, 48, 96, 128), attention_layers: int = 2) -> None:
         super().__init__(inputs, widths, attention_layers)
         self.fusions = nn.ModuleList(Fusion(a, b) for a, b in pairwise([widths[-1], *widths[:0:-1]]))
 
     def forward(self, person: Tensor, garment: Tensor, skeleton: Tensor) -> Warp:
-        encoded = self.encode(person, garment, skeleton)
+        return self.decode(self.encode(person, garment, skeleton))
+
+    def decode(self, encoded: Encoded) -> Warp:
         people, garments = encoded.people, encoded.garments
         start = torch.cat([encoded.grids.flatten(1, 2), encoded.choice], 1)
         flow = start.new_zeros(len(start), 2 * PARTS, *people[2].shape[2:])  # kept coarse, so that prints stay straight
@@ -60,7 +63,7 @@ class PartFlow(PairEncoder):
             paths, correction = fusion(paths, body, moved_features(cloth, *draft))
             flow = flow + 0.03 * resize(correction[:, : 2 * PARTS], flow.shape[2:])
             preference = preference + resize(correction[:, 2 * PARTS :], preference.shape[2:])
-        grids, choice = so_far(person)
+        grids, choice = so_far(people[0])
         layout = self.indicate(paths, encoded, grids, choice)
         if not self.training:
             grids[:, 0] -= resize(_ripples(flow[:, :2]), grids.shape[3:])
@@ -77,7 +80,7 @@ def moved_features(features: Tensor, grids: Tensor, choice: Tensor) -> Tensor:
 
 def _ripples(flow: Tensor) -> Tensor:
     """A flow's finest detail, which stands for no real fold and bends lettering."""
-    weights, smooth = flow.new_tensor(_BINOMIAL) / sum(_BINOMIAL), F.pad(flow, (3, 3, 3, 3), mode="replicate")
+    weights, smooth = constant(_BINOMIAL, flow.device) / sum(_BINOMIAL), F.pad(flow, (3, 3, 3, 3), mode="replicate")
     for axis in 2, 3:
         smooth = (smooth.unfold(axis, len(weights), 1) * weights).sum(-1)
     return flow - smooth

@@ -7,6 +7,7 @@ Its points are in grid units, as in `warping.sampling`.
 import torch
 from torch import Tensor
 
+from warping.layers import constant
 from warping.sampling import identity_grid
 
 PARTS = 3  # torso, right sleeve, left sleeve
@@ -20,7 +21,7 @@ ON_FLAT_GARMENT = (
 
 def skeleton_grids(body: Tensor, garment: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
     """Grids (B, 3, 2, H, W), and logits (B, 3, H, W) for which part covers each pixel."""
-    square = body.new_tensor([width / height, 1]).view(2, 1, 1)  # makes a step across as long as a step down
+    square = constant((width / height, 1), body.device).view(2, 1, 1)  # makes a step across as long as one down
     pixels = identity_grid(height, width, body.device) * square
     body, garment = (points[..., None, None] * square for points in (body, garment))
     (neck, across, down), (flat_neck, flat_across, flat_down) = _torso_axes(body), _torso_axes(garment)

@@ -6,7 +6,7 @@ import torch
 from scipy import ndimage
 from torch.nn import functional as F
 
-from generators.composite import Cutouts, composite
+from generators.composite import Cutouts, composite, sheets_of
 from generators.fill import fill
 from generators.layered import LayeredUNet
 from generators.layout import Region, one_hot, soften
@@ -79,7 +79,8 @@ def test_composite_cuts_a_crisp_disc_of_full_resolution_cloth_and_touches_nothin
     disc = (2 * (8 - torch.hypot(12 * grid[:, :1], 16 * grid[:, 1:]))).sigmoid()
     warp = torch.cat([-grid, grid, nothing, nothing + 1], 1)  # the second part is in front
     photo, grey = before.clone(), torch.full((1, 3, 32, 24), 0.5)
-    composite(photo, box, Cutouts(nothing, disc, 0 * grid), Layers(grey, grey, grey, nothing), warp, texture / 255)
+    [sheet] = sheets_of(Cutouts(nothing, disc, 0 * grid), Layers(grey, grey, grey, nothing), warp)
+    composite(photo, box, sheet, texture / 255)
 
     y, x = torch.meshgrid(torch.arange(256) - top, torch.arange(192) - left, indexing="ij")
     outside = torch.hypot(x + 0.5 - width / 2, y + 0.5 - height / 2) - height / 4

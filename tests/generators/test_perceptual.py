@@ -5,7 +5,13 @@ from safetensors.torch import save_file
 from torchvision.models import resnet18, vgg19
 from torchvision.transforms.functional import normalize
 
-from generators.perceptual import Perceptual, PerceptualUnavailable, perceptual, style
+from generators.perceptual import Perceptual, PerceptualUnavailable, likeness, perceptual, style
+
+
+def test_likeness_is_the_mean_cosine_distance():
+    fake, real = ([torch.randn(2, channels, 5, 4) for channels in (16, 32)] for _ in range(2))
+    cosines = [torch.cosine_similarity(a, b).mean() for a, b in zip(fake, real, strict=True)]
+    assert likeness(fake, real).item() == pytest.approx(1 - sum(cosines).item() / 2, abs=1e-4)
 
 
 def standardised(picture):

@@ -9,6 +9,7 @@ import torch
 from tryon import Pipeline, TryOnError, bench
 from tryon.benchmarking import timing
 from tryon.cli import main
+from tryon.result import Stopwatch
 
 SMALL = [(192, 256)]
 
@@ -37,9 +38,7 @@ def fake(monkeypatch):
         prepare_garment = prepare_person
 
         def __call__(self, *pair):
-            from tryon.pipeline import Stopwatch
-
-            prepared, clock = isinstance(pair[0], list), Stopwatch()
+            prepared, clock = isinstance(pair[0], list), Stopwatch(self.runtime.device)
             state.seen += [(one[0] if prepared else one).tobytes() for one in pair]
             state.factor = state.factor if prepared else next(state.slowness)
             for stage, seconds in (({} if prepared else {"person": 0.05}) | self.stages).items():
@@ -47,8 +46,7 @@ def fake(monkeypatch):
                 clock.lap(stage)
             return SimpleNamespace(timings=clock.seconds)
 
-    for module in "tryon.result", "tryon.benchmarking.timing":
-        monkeypatch.setattr(f"{module}.time", SimpleNamespace(perf_counter=lambda: state.now))
+    monkeypatch.setattr("tryon.result.time", SimpleNamespace(perf_counter=lambda: state.now))
     monkeypatch.setattr(torch.accelerator, "synchronize", wait)
     runtime = SimpleNamespace(choose=lambda *options: Fake.runtime)
     monkeypatch.setattr(timing, "Runtime", runtime)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy import ndimage
 
 from parsers.labels import Label
 from tryon import Pipeline, TryOnError
@@ -39,7 +40,10 @@ def test_it_is_the_generator_of_any_type(kind, reads, toy, diffusion, photos, fi
     spec = diffusion(toy({"type": kind, "generator": "latent-inpainting"} | HOSTS[kind]), {"reads": reads})
     result = Pipeline.from_spec(spec, pretrained=False)(*photos)
     changed = (pixels(result) != figure.pixels).any(2)
-    assert changed[figure.labels == Label.UPPER].mean() > 0.95 and not changed[:20].any()
+    face = ndimage.binary_erosion(
+        figure.labels == Label.FACE, iterations=8
+    )  # untrained, it may put cloth anywhere else
+    assert changed[figure.labels == Label.UPPER].mean() > 0.95 and not changed[face].any()
     assert ("draft" in result.stages) == (kind != "i")
 
 

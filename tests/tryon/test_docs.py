@@ -22,7 +22,7 @@ from tryon import cli, registry, spec
 CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 # These set up, never end, or need a model that a test cannot have. A tryon command among them is only parsed.
-NOT_RUN = re.compile(r"^python3 -m venv|^tensorboard|^tryon serve|lip\.yaml|owner/segformer")
+NOT_RUN = re.compile(r"^python3\.14 -m venv|^tensorboard|^tryon serve|lip\.yaml|owner/segformer")
 LAUNCHERS = re.compile(r"^(torchrun [\w -]+ -m|accelerate launch( -m)?|python) ")
 
 

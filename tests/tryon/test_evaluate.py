@@ -231,7 +231,8 @@ class Bomb:
 @pytest.mark.parametrize(("metric", "name"), [("lpips", "alexnet"), ("fid", "inception"), ("dinov2_kernel", "dinov2")])
 def test_a_file_of_another_network_or_with_code_gives_no_figure(shoot, results, networks, tmp_path, metric, name):
     torch.save({"weight": Bomb(tmp_path / "ran")}, tmp_path / "code.pth")
-    for path in networks("squeezenet")["squeezenet"], tmp_path / "code.pth":
+    torch.save({"weight": Bomb(tmp_path / "ran")}, tmp_path / "old.pth", _use_new_zipfile_serialization=False)
+    for path in networks("squeezenet")["squeezenet"], tmp_path / "code.pth", tmp_path / "old.pth":
         scores = evaluate(results, shoot / "image", metrics=metric, networks={name: path})
         assert not scores.cells and str(path) in scores.unavailable[metric]
     assert not (tmp_path / "ran").exists()

@@ -23,7 +23,13 @@ from parsers.labels import Label
 from tryon import Parser, evaluate
 
 WANG = {"gaussian_weights": True, "use_sample_covariance": False}
-pytestmark = pytest.mark.filterwarnings("ignore:.*(pretrained|weight enum)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(pretrained|weight enum|NO_WEIGHTS_ONLY)")
+
+
+@pytest.fixture(autouse=True)
+def lpips_may_open_its_own_heads(monkeypatch):
+    """They are in torch's old format. Our own calls ask for weights only, which this does not overrule."""
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")
 
 
 def opened(folder):

@@ -49,6 +49,13 @@ def test_sleeves_come_off_and_go_on(pipeline, figure, shirt):
     assert tinted(sleeved, 0)[y, x].all()
 
 
+def test_the_neckline_is_the_new_tops(pipeline, figure):
+    x, y = figure.keypoints[SHOULDERS, :2].mean(0).astype(int)
+    tops = (draw_garment(Top((30, 70, 190), (0, 0, 0), "plain", 0.3, neckline=depth)) for depth in (0.08, 0.45))
+    high, low = (tinted(pipeline(figure.pixels, top.pixels).image, 2)[y - 20 :, x].argmax() for top in tops)
+    assert low - high > 0.2 * np.ptp(figure.keypoints[SHOULDERS, 0])
+
+
 def test_detail_finer_than_the_networks_see_survives(pipeline, figure):
     garment = draw_garment(Top((60, 60, 60), (0, 0, 0), "plain", 0.3), 2048)
     garment.pixels[(garment.mask > 0) & (np.arange(2048) % 8 < 4)[:, None]] = 180  # one stripe a network pixel

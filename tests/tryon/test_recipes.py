@@ -71,7 +71,7 @@ def test_every_loss_that_no_named_spec_uses_trains(toy, drawn, tmp_path):
     used = {loss.rpartition(".")[2] for spec in specs for one in spec["training"].values() for loss in one["losses"]}
     losses = {"indicator.focal": 1, "indicator.mask_l2": 1, "refiner.l1": 1}
     losses |= {f"warper.{name}": 1 for name in ("grid_interval_consistency", "homography_regularisation", "landmark")}
-    assert used | {name.rpartition(".")[2] for name in losses} >= {*LOSSES}
+    assert used | {name.rpartition(".")[2] for name in losses} >= {*LOSSES} - {"likeness"}  # see test_training
     spec = {
         "type": "v",
         "indicator": "two-step",

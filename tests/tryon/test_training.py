@@ -62,6 +62,22 @@ def test_the_generator_learns_to_paint_layers(drawn, tmp_path):
     assert errors[1] < errors[0]
 
 
+def test_the_critic_of_folds_can_judge_frozen_features(toy, drawn, tmp_path):
+    stage = {"critic": {"name": "folds", "widths": [8, 8], "features": [64]}, "losses": {"likeness": 1}}
+    train(toy("vii", training={"generator": stage}), drawn, tmp_path, stages=["generator"], device="cpu")
+    state = load_file(tmp_path / "checkpoints/generator.safetensors")
+    moments = [value for key, value in state.items() if key.endswith("exp_avg") and value.shape == (128, 64, 4, 4)]
+    assert len(moments) == 1 and moments[0].any()
+
+
+def test_a_warper_learns_from_the_maskers_collars_once_there_is_a_masker(toy, drawn, tmp_path):
+    for name, weights in ("with", {"parser": "vii", "masker": "vii"}), ("without", None):
+        train(toy("vii") | {"weights": weights}, drawn, tmp_path / name, stages=["warper"], steps=4, device="cpu")
+        state = load_file(tmp_path / name / "checkpoints/warper.safetensors")
+        [collar] = (value for key, value in state.items() if key.endswith("model.warper.collar.weight"))
+        assert bool(collar.any()) == bool(weights)
+
+
 def states(folder):
     return {str(path.relative_to(folder)): load_file(path) for path in folder.rglob("*.safetensors")}
 

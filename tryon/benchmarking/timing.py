@@ -1,11 +1,9 @@
 """The loop that times pipelines and the yardstick in turn, so that a busy machine slows both alike."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import median
-from typing import NamedTuple, TypeVar
-from unittest.mock import patch
+from typing import NamedTuple
 
 import torch
 from torchvision.models import resnet50
@@ -25,7 +23,6 @@ from tryon.spec import load_spec
 TYPES = ("i", "ii", "iii", "iv", "v", "vi", "vii")
 SIZES = ((192, 256), (768, 1024))
 WARM_UPS = 2
-Answer = TypeVar("Answer")
 
 
 class _Round(NamedTuple):
@@ -58,13 +55,11 @@ def bench(
         load_spec(name)  # a misspelt last one must not waste the others' time
     runtime, supply = Runtime.choose(device, precision), Supply(people, garments, 2 * (WARM_UPS + count))
     yardstick, benchmark = _yardstick(), Benchmark(describe_setting(runtime, supply.name, count))
-    # Only a benchmark waits for the device after each stage, which would slow an ordinary call.
-    with patch("tryon.pipeline.Stopwatch", partial(_WaitingStopwatch, runtime.device)):
-        for name in tqdm(names, "timing", leave=False, disable=None):
-            pipeline = Pipeline.from_spec(name, device=device, precision=precision)
-            for size in dict.fromkeys(sizes):
-                rounds = _rounds(pipeline, supply, size, yardstick, WARM_UPS + count, benchmark.skipped)
-                benchmark.rows.append(_medians(name, size, rounds[WARM_UPS:]))
+    for name in tqdm(names, "timing", leave=False, disable=None):
+        pipeline = Pipeline.from_spec(name, device=device, precision=precision)
+        for size in dict.fromkeys(sizes):
+            rounds = _rounds(pipeline, supply, size, yardstick, WARM_UPS + count, benchmark.skipped)
+            benchmark.rows.append(_medians(name, size, rounds[WARM_UPS:]))
     return benchmark
 
 
@@ -73,28 +68,12 @@ def _yardstick() -> Callable[[], object]:
     return partial(network, torch.randn(1, 3, 512, 384))
 
 
-def _wait(device: torch.device) -> None:
-    """An accelerator's calls return before their work is done."""
-    if device.type != "cpu":
-        torch.accelerator.synchronize(device)
-
-
-class _WaitingStopwatch(Stopwatch):
-    def __init__(self, device: torch.device) -> None:
-        super().__init__()
-        self._device = device
-
-    def lap(self, name: str) -> None:
-        _wait(self._device)
-        super().lap(name)
-
-
-def _timed(device: torch.device, call: Callable[..., Answer], *arguments: object) -> tuple[Answer, float]:
-    _wait(device)
-    start = time.perf_counter()
+def _timed[Answer](device: torch.device, call: Callable[..., Answer], *arguments: object) -> tuple[Answer, float]:
+    clock = Stopwatch(device)
+    clock.lap("earlier work")
     answer = call(*arguments)
-    _wait(device)
-    return answer, time.perf_counter() - start
+    clock.lap("call")
+    return answer, clock.seconds["call"]
 
 
 def _rounds(

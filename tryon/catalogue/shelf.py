@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import IO, Any
 
 KEPT_BYTES = 120_000_000
-_TENSOR_BYTES = 3_000_000  # of an analysis, beside its photo's pixels
+_TENSOR_BYTES = 7_000_000  # of an analysis, beside its photo's pixels and a garment's textures
 
 
 class Shelf:
@@ -39,4 +39,4 @@ class Shelf:
 
 def _weight(analysed: Any) -> int:
     """A photo's refusal is kept too."""
-    return analysed.pixels.nbytes + _TENSOR_BYTES if hasattr(analysed, "pixels") else 0
+    return 2 * analysed.pixels.nbytes + _TENSOR_BYTES if hasattr(analysed, "pixels") else 0

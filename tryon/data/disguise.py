@@ -11,13 +11,13 @@ from parsers.labels import ARMS, Label
 
 
 def disguise(labels: np.ndarray, way_along_arm: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """`way_along_arm` is 0 on the torso and rises to 1 at the wrists."""
+    """`way_along_arm` is 0 on the torso and rises to 1 at the wrists, past which a sleeve may hide the hand."""
     labels = labels.copy()
     if rng.random() < 0.7:
-        cuff = rng.choice([rng.uniform(0.15, 0.4), rng.uniform(0.4, 0.9), 0.97], p=[0.5, 0.2, 0.3])
+        cuff = rng.choice([rng.uniform(0.15, 0.4), rng.uniform(0.4, 0.9), 0.97, 1.1], p=[0.35, 0.2, 0.33, 0.12])
         sleeves = np.isin(labels, (*ARMS, Label.UPPER)) & (way_along_arm > 0) & (way_along_arm < cuff)
         flare = np.minimum(1, 0.3 + way_along_arm / 0.25) * (way_along_arm < cuff)
-        _cover(labels, sleeves, rng.uniform(0, 7) * flare)
+        _cover(labels, sleeves, rng.uniform(0, 12 if rng.random() < 0.25 else 6) * flare)
     if rng.random() < 0.6 and len(rows := np.flatnonzero((labels == Label.TORSO_SKIN).any(1))):
         collar = rows[0] + rng.integers(0, 35)
         labels[collar:][labels[collar:] == Label.TORSO_SKIN] = Label.UPPER

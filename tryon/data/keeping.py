@@ -3,11 +3,9 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Value = TypeVar("Value")
 
 
 class Keeper:
@@ -18,7 +16,7 @@ class Keeper:
         self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._lock, self._making = Lock(), [Lock() for _ in range(256)]
 
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def get[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         """`make` must not use this keeper."""
         with self._making[hash(key) % len(self._making)]:  # a second thread waits rather than decoding too
             with self._lock:

@@ -77,7 +77,7 @@ def _in_model_garment(dressing: Dressing, sleeved: bool) -> Tensor:
     """Her layout in a plain jumper or vest: the networks know the shape of a sleeve or an arm better than a rule."""
     scene = dressing.scene
     flat = resized(_model_garment(sleeved).to(scene.garment.device), scene.garment.shape[2:])
-    other = Dressing(dressing.spec, dressing.parts, replace(scene, garment=flat.expand_as(scene.garment)))
+    other = Dressing(dressing.spec, dressing.parts, replace(scene, garment=flat.expand_as(scene.garment), collar=None))
     return resized(other.layout_logits.float().contiguous(), (HEIGHT, WIDTH))
 
 

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from generators.layout import Region, soften
 from parsers.agnostic import grow
-from parsers.keypoints import SEEN
 from parsers.labels import ARMS, Label, mask_of
 from parsers.landmarks import Landmark
 from tryon.framing import HEIGHT
@@ -21,10 +20,10 @@ from tryon.tailoring.sleeves import cuffs_of
 ANYWHERE = (0.0, 2.0)
 # By a flat top's length in widths between its shoulder landmarks, which is 2.25 for the median of VITON-HD: the highest
 # and the lowest that the hem may be. They follow the hems of 865 training pairs; tops between the two may be tucked in.
-_HIGHEST = (2.6, 2.8, 4.0), (ANYWHERE[0], 1.1, 1.35)
+_HIGHEST = (2.6, 2.8, 4.0), (ANYWHERE[0], 1.12, 1.37)
 _LOWEST = (1.0, 1.5, 1.8, 1.95), (0.58, 0.74, 0.92, ANYWHERE[1])
 _WAIST, _LOW_WAIST = 0.85, 0.97  # where trousers usually begin, and the lowest that they do
-_NARROW_SHOULDERS = 0.4  # how much longer a top measures for having no sleeves
+_NARROW_SHOULDERS = 1.0  # how much longer a top measures for having no sleeves; most long vests are worn tucked in
 _SHORTEST = 0.42
 
 
@@ -33,7 +32,7 @@ def natural_range(garment: Garment) -> tuple[float, float]:
         return ANYWHERE
     shoulders = garment.points[0, : Landmark.RIGHT_CHEST, :2].cpu().numpy()
     length = (garment.bottom - shoulders[:, 1].mean()) / max(8, np.ptp(shoulders[:, 0]))
-    sleeveless = garment.points[0, Landmark.RIGHT_UPPER_ARM : Landmark.RIGHT_ELBOW, 2].max().item() < SEEN
+    sleeveless = garment.points[0, Landmark.RIGHT_UPPER_ARM : Landmark.RIGHT_ELBOW, 2].max().item() < 0.5
     return float(np.interp(length - _NARROW_SHOULDERS * sleeveless, *_HIGHEST)), float(np.interp(length, *_LOWEST))
 
 

@@ -1,13 +1,13 @@
 """A stage's critic, and what it is shown."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from generators.critic import MultiScaleCritic, Verdict, patch_critic
+from generators.critic import MultiScaleCritic, PatchCritic
 from generators.layout import PREDICTED, Region
 from generators.losses import ADVERSARIAL, critic_loss, feature_matching, generator_loss
 from parsers.representations import resized
@@ -51,7 +51,10 @@ class Adversary:
         fake, real = self.shown(case, swapped, batch)
         batch["fake"], batch["real"] = fake.detach(), real.detach()
         self.critic.requires_grad_(False)
-        losses = self.against(self.critic(fake), batch, matching)
+        verdict = self.critic(fake)
+        losses = {"adversarial": generator_loss(verdict, self.kind)}
+        if matching:
+            losses["feature_matching"] = feature_matching(verdict, self.critic(batch["real"]))
         self.critic.requires_grad_(True)
         return losses
 
@@ -71,12 +74,6 @@ class Adversary:
         own = context(case.dressing)
         return _joined(context(swapped) if swapped else own, fake), _joined(own, real)
 
-    def against(self, verdict: Verdict, batch: Batch, matching: bool) -> dict[str, Tensor]:
-        losses = {"adversarial": generator_loss(verdict, self.kind)}
-        return losses | (
-            {"feature_matching": feature_matching(verdict, self.critic(batch["real"]))} if matching else {}
-        )
-
     def own_loss(self, critic: nn.Module, batch: Batch) -> Tensor:
         verdict = critic(torch.cat([batch["fake"], batch["real"]]))
         fake, real = ([[scale[-1].chunk(2)[half]] for scale in verdict] for half in (0, 1))
@@ -86,13 +83,14 @@ class Adversary:
 class FoldAdversary(Adversary):
     """For painted layers. It sees fine detail amplified, as folds are faint, and counts where they are judged."""
 
-    make_critic = staticmethod(patch_critic)
+    make_critic = staticmethod(PatchCritic)
+    critic: PatchCritic
     SETTINGS = ("name", "kind", "learning_rate")
 
     def inputs(self) -> int:
         return 8
 
-    def shown(self, case: Case, swapped: Dressing | None, batch: Batch) -> tuple[Tensor, Tensor]:
+    def losses(self, case: Case, swapped: Dressing | None, batch: Batch, matching: bool) -> dict[str, Tensor]:
         if case.lit is None or case.picture is None:
             raise TryOnError("The critic 'folds' judges only a generator that paints layers. Use 'multi-scale'.")
         batch["judged"], regions = case.lit.judged, case.layout[:, Region.GARMENT : Region.LOWER + 1]
@@ -102,18 +100,25 @@ class FoldAdversary(Adversary):
             detail = grey - F.interpolate(F.avg_pool2d(grey, 4), scale_factor=4, mode="bilinear")
             return _joined(2 * picture - 1, 2 * (12 * detail).tanh() * batch["judged"], regions)
 
-        return amplified(case.picture), amplified(case.target)
-
-    def against(self, verdict: Any, batch: Batch, matching: bool) -> dict[str, Tensor]:
-        return {"adversarial": self._cost(verdict, True, batch)}
+        fake, real = [amplified(case.picture)], [amplified(case.target)]
+        if count := self.critic.features:
+            fake, real = fake + case.features[-count:], real + case.target_features[-count:]
+        batch |= {f"shown {n}": torch.cat(pair).detach() for n, pair in enumerate(zip(fake, real, strict=True))}
+        self.critic.requires_grad_(False)
+        loss = self._cost(self.critic(*fake), True, batch)
+        self.critic.requires_grad_(True)
+        return {"adversarial": loss}
 
     def own_loss(self, critic: nn.Module, batch: Batch) -> Tensor:
-        fake, real = critic(torch.cat([batch["fake"], batch["real"]])).chunk(2)
+        verdict = critic(*(maps for name, maps in batch.items() if name.startswith("shown")))
+        fake, real = zip(*(logits.chunk(2) for logits in verdict), strict=True)
         return self._cost(fake, False, batch) + self._cost(real, True, batch)
 
-    def _cost(self, logits: Tensor, real: bool, batch: Batch) -> Tensor:
-        weights = resized(batch["judged"], logits.shape[2:])
-        return (ADVERSARIAL[self.kind](logits.float(), real) * weights).sum() / weights.sum().clamp(min=1)
+    def _cost(self, verdict: Sequence[Tensor], real: bool, batch: Batch) -> Tensor:
+        weights = (resized(batch["judged"], logits.shape[2:]) for logits in verdict)
+        costs = (ADVERSARIAL[self.kind](logits, real) for logits in verdict)
+        means = [(cost * share).sum() / share.sum().clamp(min=1) for cost, share in zip(costs, weights, strict=True)]
+        return torch.stack(means).mean()
 
 
 ADVERSARIES = {"multi-scale": Adversary, "folds": FoldAdversary}

@@ -34,6 +34,7 @@ from tryon.training.samples import Sampler
 from tryon.training.structures import Lesson, lesson
 from tryon.training.task import Batch, Task, pick
 from tryon.training.teacher import Frozen, load_teacher
+from tryon.weights import part_file, read_history
 from tryon.wiring import reads_densepose, working_size
 
 _CALIBRATED = 2000  # layouts
@@ -43,6 +44,7 @@ class DressingTask(Task):
     """A loss is the last trained part's, unless it is named like `warper.l1`."""
 
     LOSSES = (*LOSSES, *AGAINST_CRITIC)
+    FORKS = True
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -107,6 +109,21 @@ class DressingTask(Task):
         more = [pick(self.pairs.training_ids, rng) for _ in ids]
         return most_telling(self.sampler.batch([*ids, *more], rng, augments), len(ids))
 
+    @cached_property
+    def _knows_collars(self) -> bool:
+        """A run from scratch has no masker until a warper has labelled its collars."""
+        wanted = "warper" in self.roles and "collar" in trait(self.module.get_submodule("warper"), "WANTS")
+        masker = part_file(self.sources.out, "masker")
+        return wanted and masker.exists() and read_history(masker).steps > 0
+
+    @torch.no_grad()
+    def _collars(self, garment: Tensor) -> Tensor:
+        """Every eighth is left out, as it is for the types that borrow this warper's flow."""
+        garment = resized(garment, (HEIGHT, WIDTH))
+        collars = self.frozen["masker"](garment[:, :3]).collar.sigmoid() * garment[:, 3:]
+        collars[7::8] = 0
+        return collars
+
     @torch.no_grad()
     def rehearse(self) -> None:
         """Measure the losses once with untrained parts, so that a mistake shows before the stages that come first."""
@@ -124,6 +141,8 @@ class DressingTask(Task):
         # Layers that are painted for a layout can only be judged for the true one.
         paints_for = "generator" in self.roles and {"canvas", "layout"} <= {*trait(parts["generator"], "NEEDS")}
         told = self.settings.get("true_layout") or paints_for
+        if self._knows_collars:
+            batch = batch | {"collar": self._collars(batch["garment"])}
 
         def student(scene: Scene, truth: Truth | None) -> Dressing:
             return Dressing(self.spec, parts, scene, truth.layout if truth and told else None)

@@ -1,10 +1,13 @@
 """A stage's batches, made ahead of their step. Each follows from the seed and its number alone."""
 
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+import cv2
 import numpy as np
+from torch.utils.data import DataLoader
 
 from tryon.ahead import ahead
 from tryon.training.task import Batch, Task
@@ -17,10 +20,24 @@ class Feeder:
 
     def batches(self, numbers: range) -> Iterator[Batch]:
         start = time.perf_counter()
-        for batch in ahead(self._make, numbers, self.workers):
+        for batch in self._made(numbers):
             self.waited += time.perf_counter() - start
             yield batch
             start = time.perf_counter()
+
+    def _made(self, numbers: range) -> Iterable[Batch]:
+        """Threads cannot keep up with a GPU, and hold up the one that drives it."""
+        if not (self.task.FORKS and self.task.sources.runtime.device.type == "cuda" and sys.platform == "linux"):
+            return ahead(self._make, numbers, self.workers)
+        cv2.setNumThreads(0)  # its pool does not survive a fork
+        return DataLoader(
+            numbers,  # type: ignore[arg-type]
+            batch_size=None,
+            num_workers=self.workers,
+            collate_fn=self._make,  # type: ignore[arg-type]
+            pin_memory=True,
+            multiprocessing_context="fork",
+        )
 
     def _make(self, number: int) -> Batch:
         ids, size = self.task.data.training_ids, self.task.settings["batch_size"]

@@ -18,6 +18,7 @@ from warping.warp import Warp, sample_parts
 _FINEST = (128, 96)
 _OUTLINE_WEIGHTS = {Region.BACKGROUND: 1, Region.GARMENT: 1, Region.LOWER: 0.15}
 _COLLAR_WEIGHT = 10  # a warp that hangs a little low shows the inside of the collar
+_NECKLINE_WEIGHT = 3
 _BARE_ARM_WEIGHT = 0.6  # for the sleeves only; an arm may hide the torso
 
 
@@ -29,6 +30,8 @@ def colour_and_outline(case: Case) -> tuple[Tensor, Tensor]:
     worn = resized(case.truth.image.contiguous(), _FINEST)
     # The product and the person were lit differently.
     worn = worn + masked_mean(product[:, :3], product[:, 3:]) - masked_mean(worn, layout[:, Region.GARMENT, None])
+    if (collar := case.dressing.scene.collar) is not None:
+        product = torch.cat([product, (product[:, 3:] - resized(collar, _FINEST)).relu()], 1)
     errors = [_errors(*_coarse(warp), product, worn, layout) for warp in (*case.warp.drafts, case.warp)]
     colour, outline = (torch.stack(one).mean() for one in zip(*errors, strict=True))
     return colour, outline
@@ -83,9 +86,13 @@ def _errors(grids: Tensor, choice: Tensor, product: Tensor, worn: Tensor, layout
     warped = sample_parts(product, grids, "zeros")
     shares, cloth = choice.contiguous().softmax(1), layout[:, Region.GARMENT, None]
     colour = (warped[:, :3] - worn[:, :, None]).abs().mean(1) * shares * cloth
-    colour = colour * (1 + _COLLAR_WEIGHT * grow(layout[:, Region.TORSO_SKIN, None], choice.shape[2] // 64))
+    neck = grow(layout[:, Region.TORSO_SKIN, None], choice.shape[2] // 64)
+    colour = colour * (1 + _COLLAR_WEIGHT * neck)
     sleeves = shares.new_tensor([0, 1, 1] if shares.shape[1] == PARTS else [1]).view(-1, 1, 1)
     clear = sum(weight * layout[:, region, None] for region, weight in _OUTLINE_WEIGHTS.items())
     clear = clear + _BARE_ARM_WEIGHT * layout[:, Region.LIMB, None] * sleeves
     outline = (warped[:, 3] - cloth).abs() * clear * shares.detach()
+    if product.shape[1] > 4:  # the front alone, whose edge is the neckline
+        shown = (cloth + layout[:, Region.TORSO_SKIN, None]) * grow(neck, choice.shape[2] // 32)
+        outline = outline + _NECKLINE_WEIGHT * (warped[:, 4] - cloth).abs() * shown * shares.detach()
     return colour.sum() / cloth.sum().clamp(min=1), outline.sum() / cloth.sum().clamp(min=1)

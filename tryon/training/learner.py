@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -84,8 +85,8 @@ class Learner:
                         total, losses = measure(batch)
                     self._check(total, step)
                     self.scaler.scale(total / len(batches)).backward()
-                for name, loss in losses.items():
-                    means[name] += loss.item() / len(batches)
+                for name, loss in zip(losses, torch.stack([*losses.values()]).tolist(), strict=True):
+                    means[name] += loss / len(batches)
             self._descend(module, optimiser, step)
         self.scaler.update()
         self._update_average(step)
@@ -109,9 +110,12 @@ class Learner:
         self.scaler.step(optimiser)
         optimiser.zero_grad()  # validation and saving can use the memory
 
+    @cached_property
+    def _averaged(self) -> list[list[Tensor]]:
+        return [[one for one in self.state(name).values() if one.is_floating_point()] for name in ("average", "model")]
+
     def _update_average(self, step: int) -> None:
         """The weights that are kept are a moving average, which is steadier than the last step's."""
         share = max(1 - setting(self.task.settings, "ema"), 9 / (step + 9))
-        states = (self.state(name).values() for name in ("average", "model"))
-        for average, current in zip(*states, strict=True):
-            average.lerp_(current, share) if average.is_floating_point() else average.copy_(current)
+        average, current = self._averaged
+        torch._foreach_lerp_(average, current, share)

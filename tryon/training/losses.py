@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from generators.layout import masked_mean
 from generators.losses import cross_entropy, focal
 from generators.painter import spread_cloth
-from generators.perceptual import perceptual, style
+from generators.perceptual import likeness, perceptual, style
 from parsers.landmarks import body_landmarks
 from parsers.representations import resized
 from tryon.framing import HEIGHT, WIDTH
@@ -59,6 +59,7 @@ def _repaint(case: Any) -> Tensor:
 LOSSES = {
     "l1": Loss("picture", lambda case: F.l1_loss(case.picture, case.target), True),
     "perceptual": Loss("picture", lambda case: perceptual(case.features, case.target_features), True),
+    "likeness": Loss("picture", lambda case: likeness(case.features, case.target_features), True),
     "style": Loss("picture", lambda case: style(case.features, case.target_features), True),
     "rendered_l1": Loss("rendered", lambda case: F.l1_loss(case.rendered, case.target)),
     "rendered_perceptual": Loss(

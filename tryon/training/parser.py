@@ -25,6 +25,7 @@ _NOBODY, _STREET, _GROUPS = 0.03, 0.42, 0.22  # shares of the samples
 
 class ParserTask(AnalysisTask):
     LOSSES = ("labels", "keypoints", "owners")
+    FORKS = True
 
     def batch(self, ids: Sequence[str], rng: np.random.Generator, augment: bool) -> Batch:
         if augment:

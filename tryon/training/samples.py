@@ -101,4 +101,5 @@ def scene_of_batch(batch: Batch, disguised: bool) -> Scene:
     if disguised and "disguised" in batch:
         labels = batch["disguised"]
         hole = torch.maximum(hole, old_garment(labels, categories))
-    return Scene(batch["image"], labels, batch["keypoints"], batch["garment"], hole, categories, batch.get("densepose"))
+    known = batch["image"], labels, batch["keypoints"], batch["garment"]
+    return Scene(*known, hole, categories, batch.get("densepose"), collar=batch.get("collar"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -34,18 +34,19 @@ def lesson(structure: str, batch: Batch, student: Dresser, teacher: Dresser | No
     taught = teacher(real, None) if teacher else None
     if structure == "plain":
         return Lesson(student(seen, truth), truth, taught)
+    other: dict[str, Any] = {"garment": batch["other"], "collar": None}
     if structure == "cycle":
-        swapped = student(replace(seen, garment=batch["other"]), None)
+        swapped = student(replace(seen, **other), None)
         return Lesson(student(replace(seen, image=resized(swapped.picture, shape)), truth), truth, taught, swapped)
 
     assert teacher
-    changed = teacher(replace(real, garment=batch["other"]), None)
+    changed = teacher(replace(real, **other), None)
     with torch.no_grad():
         picture, layout = resized(changed.picture, shape).clamp(0, 1), resized(_layout(changed, real), shape)
     either = torch.maximum(real.hole, grow(layout[:, Region.GARMENT, None], 2))
     if structure == "teacher-student-1":  # the teacher's picture is the truth
         truth = Truth(picture, layout, either)
-        return Lesson(student(replace(seen, garment=batch["other"]), truth), truth, changed)
+        return Lesson(student(replace(seen, **other), truth), truth, changed)
     truth = truth._replace(changed=either)  # it is the input, and the real photo the truth
     return Lesson(student(replace(seen, image=picture), truth), truth, taught)
 

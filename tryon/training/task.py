@@ -43,6 +43,7 @@ class Task(ABC):
     """One stage's. The `module` that it trains is a part; a task that may train several has a dict of them."""
 
     LOSSES: ClassVar[tuple[str, ...]]
+    FORKS: ClassVar[bool] = False  # whether batches need no network, so that other processes can make them
 
     def __init__(self, sources: Sources, spec: Spec, stage: str, parts: nn.ModuleDict) -> None:
         self.sources, self.data, self.spec, self.settings = sources, sources.data, spec, spec["training"][stage]
@@ -72,7 +73,8 @@ class Task(ABC):
         return self.on_device(self.batch(ids, np.random.default_rng(seed), augment=False))
 
     def on_device(self, batch: Batch) -> Batch:
-        return {name: value.to(self.sources.runtime.device) for name, value in batch.items()}
+        device = self.sources.runtime.device
+        return {name: value.to(device, non_blocking=device.type == "cuda") for name, value in batch.items()}
 
     @abstractmethod
     def losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
