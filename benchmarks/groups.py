@@ -40,7 +40,7 @@ def composite(photos: ParsingSet, rng: np.random.Generator) -> Group:
     widths = np.array([cv2.boundingRect(one.labels)[2] * SIZE[1] / len(one.labels) for one in chosen])
     sides = np.array([0, *rng.permutation([-1, 1])])[: len(chosen)]
     offsets = sides * rng.uniform(*SPACING, len(chosen)) * (widths + widths[0]) / 2
-    first, *others = map(placed, chosen, SIZE[0] / 2 + offsets - offsets.mean())
+    first, *others = map(placed, chosen, SIZE[0] / 2 + offsets - offsets.mean(), strict=True)
     group = Group.of(first)
     for other in others:
         group = group.joined_by(other, in_front=rng.random() < 0.5)

@@ -77,7 +77,7 @@ class _Seen(NamedTuple):
 
 def _against(role: str, judges: Judges, results: list[Picture], others: list[Picture], *views: str) -> list[_Seen]:
     features = judges.features(role, results, views[0]), judges.features(role, others, views[-1])
-    return list(map(_Seen, *features, (one.name for one in others)))
+    return list(map(_Seen, *features, (one.name for one in others), strict=True))
 
 
 def _features(role: str, judges: Judges, trials: Sequence[Trial], region: str) -> list[_Seen]:
@@ -149,7 +149,7 @@ def _swap_and_return(judges: Judges, trials: Sequence[Trial], region: str) -> li
         after, before = (worn @ way / way.square().sum()).tolist()
         return max(0.0, 1 - distance) * (after > 0 and after - before > _SWAPPED_BY)
 
-    return list(map(score, trials, _lpips(judges, trials, region)))
+    return list(map(score, trials, _lpips(judges, trials, region), strict=True))
 
 
 def _of_sets(title: str, network: str, distance: Callable[[list[_Seen]], float], digits: int) -> Metric:

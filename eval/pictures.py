@@ -22,7 +22,7 @@ def ssim_inside(result: np.ndarray, truth: np.ndarray, mask: np.ndarray) -> floa
 
 def ssim_map(result: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """(H, W), averaged over the channels."""
-    return np.mean(list(map(_ssim_map, cv2.split(result), cv2.split(truth))), 0)
+    return np.mean(list(map(_ssim_map, cv2.split(result), cv2.split(truth), strict=True)), 0)
 
 
 def _ssim_map(result: np.ndarray, truth: np.ndarray) -> np.ndarray:

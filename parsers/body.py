@@ -21,7 +21,7 @@ class Body(NamedTuple):
     bones_seen: Tensor  # (B, 4): the upper arms, then the forearms
 
     @classmethod
-    def from_keypoints(cls, keypoints: Tensor) -> "Body":
+    def from_keypoints(cls, keypoints: Tensor) -> Body:
         points, seen = keypoints[..., :2], keypoints[..., 2:] >= SEEN
         shoulders = points[:, SHOULDERS]
         across = shoulders.diff(dim=1)

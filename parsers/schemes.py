@@ -47,7 +47,7 @@ class Class:
     definite: bool  # whether the first part may stand for all
 
     @classmethod
-    def parse(cls, text: str) -> "Class":
+    def parse(cls, text: str) -> Class:
         """From "part", "part+rarer", "name=part+rarer", "name=part|part" or "name="."""
         name, _, members = text.rpartition("=")
         parts = tuple(Part[part] for part in re.findall(r"\w+", members))
@@ -60,11 +60,11 @@ class Scheme:
     classes: tuple[Class, ...]
 
     @classmethod
-    def parse(cls, name: str, classes: str) -> "Scheme":
+    def parse(cls, name: str, classes: str) -> Scheme:
         return cls(name, tuple(map(Class.parse, classes.split())))
 
     @classmethod
-    def from_names(cls, name: str, names: Sequence[str]) -> "Scheme":
+    def from_names(cls, name: str, names: Sequence[str]) -> Scheme:
         """From a data set's or a model's own class names, such as "Upper-clothes"."""
         meanings = {other: parts for parts, others in _MEANINGS.items() for other in others.split()}
         meanings |= {part: part for part in Part.__members__}

@@ -85,7 +85,7 @@ class Dressing:
         if warp:
             self.warp, self._warped = warp, {}
 
-    def of_sample(self, index: int) -> "Dressing":
+    def of_sample(self, index: int) -> Dressing:
         """One of a batch, with the answers that there are so far."""
         scene = replace(_sample(self.scene, index), categories=self.scene.categories[index : index + 1])
         one = Dressing(self.spec, self.parts, scene, None, self.seeds[index : index + 1], self.sampling)

@@ -21,18 +21,18 @@ class Frame:
     height: int
 
     @classmethod
-    def of_height(cls, centre_x: float, top: float, height: float) -> "Frame":
+    def of_height(cls, centre_x: float, top: float, height: float) -> Frame:
         quarter = max(1, round(height / 4))
         return cls(round(centre_x - 1.5 * quarter), round(top), 3 * quarter, 4 * quarter)
 
     @classmethod
-    def around(cls, pixels: np.ndarray) -> "Frame":
+    def around(cls, pixels: np.ndarray) -> Frame:
         """The smallest frame that holds the whole photo."""
         height = max(len(pixels), pixels.shape[1] * HEIGHT / WIDTH)
         return cls.of_height(pixels.shape[1] / 2, (len(pixels) - height) / 2, height)
 
     @classmethod
-    def holding(cls, box: Sequence[float], size: tuple[int, int], margin: float) -> "Frame":
+    def holding(cls, box: Sequence[float], size: tuple[int, int], margin: float) -> Frame:
         """The smallest frame shaped like `size` that holds a box, and that share of its height on every side."""
         left, top, width, height = box
         room = 2 * margin * height
@@ -101,7 +101,7 @@ class Frame:
             and (points <= (self.left + self.width, self.top + self.height)).all()
         )
 
-    def grown_to(self, points: np.ndarray) -> "Frame":
+    def grown_to(self, points: np.ndarray) -> Frame:
         """This frame, moved sideways and enlarged as little as will make it hold the (N, 2) points."""
         low, high = points.min(0) - 3, points.max(0) + 3  # room for rounding
         top = min(self.top, low[1])
@@ -110,7 +110,7 @@ class Frame:
         centre = np.clip(self.left + self.width / 2, high[0] - half, low[0] + half)
         return Frame.of_height(centre, top - min((height - self.height) / 3, top + height - high[1]), height)
 
-    def resembles(self, other: "Frame") -> bool:
+    def resembles(self, other: Frame) -> bool:
         """Whether the networks, trained on loosely framed photos, do as well in either."""
         across = abs(self.left + self.width / 2 - other.left - other.width / 2) / other.width
         down = abs(self.top + self.height / 3 - other.top - other.height / 3) / other.height

@@ -15,6 +15,7 @@ from parsers.labels import ARMS, Label
 from tryon.regions import shares_of
 from warping.sampling import sample
 
+_PINHOLE = 20  # pixels
 _STEPS = 32  # along each arm bone
 # In logits: how far the layout leans towards the photo's outline and hem, its bare arms, and the garment's neckline.
 _TO_OUTLINE, _TO_ARMS, _TO_NECKLINE = 3, 1, 4
@@ -30,6 +31,7 @@ class Ground(NamedTuple):
     chest: Tensor  # 1 where a neckline may lie
     arms: Tensor
     on_arm: Tensor  # two channels: near an arm's bones, and that below where straps may be
+    around_arms: Tensor  # a channel for each
     place: Tensor  # the index of the nearest point of the `bones`
     bones: Tensor  # (B, 2, 4, _STEPS): a grid along the arms
     chest_row: Tensor  # (B,)
@@ -56,6 +58,7 @@ def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
     neck, pelvis = body.shoulders.mean(1, keepdim=True), body.hips.mean(1, keepdim=True)
     from_neck = body.locate(neck, neck.lerp(pelvis, 0.2), (height, width))[1]
     bone, along, distance = body.nearest_arm_bone((height, width))
+    sides = torch.cat([bone % 2 == 0, bone % 2 == 1], 1)
     on_arm, below_straps = distance < 0.25, (bone >= 2) | (along > 0.3)
     starts, ends = (joints[:, :, None] / joints.new_tensor([width, height]) * 2 - 1 for joints in body.arm_bones())
     return Ground(
@@ -66,6 +69,7 @@ def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
         ((0.55 - from_neck) / 0.12).clamp(0, 1),
         arms,
         torch.cat([on_arm, on_arm & below_straps], 1),
+        sides * ((0.55 - distance) / 0.15).clamp(0, 1),
         _STEPS * bone + ((_STEPS - 1) * along).round().long(),
         starts.lerp(ends, torch.linspace(0, 1, _STEPS, device=starts.device)[:, None]).permute(0, 3, 1, 2),
         body.shoulders.lerp(body.hips, 0.4)[..., 1].mean(1),
@@ -82,7 +86,9 @@ def settle(logits: Tensor, ground: Ground, front: Tensor | None = None) -> Settl
     uncovered[:, Region.GARMENT] = 0
     uncovered[:, :PREDICTED].addcmul_(ground.seen[:, Region.GARMENT, None], beneath.softmax(1))
 
+    unlike = _other_sleeves(logits, ground)
     logits = logits + ground.leaning
+    logits[:, Region.BACKGROUND] -= unlike * ground.leaning[:, Region.BACKGROUND]
     if front is not None:  # a predicted neckline is a blur of likely ones, and has no thin straps
         logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * front - 1)
     cloth, limb = logits[:, Region.GARMENT, None], logits[:, Region.LIMB, None]
@@ -92,19 +98,32 @@ def settle(logits: Tensor, ground: Ground, front: Tensor | None = None) -> Settl
     # A narrow midriff is no rim: covering its narrowest parts would leave a window.
     garment = _cover_rims(garment, skin).lerp(garment, grow(uncovered[:, Region.LOWER, None], 8))
     garment = soften(torch.minimum(soften(garment), ground.free))
-    garment = garment * _without_crumbs(garment, ground.chest_row)
+    keep, fill = _crumbs_and_pinholes(garment, ground.chest_row).chunk(2, 1)
+    garment = torch.maximum(garment * keep, fill * ground.free)
     regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
     return Settled(one_hot(regions), garment, uncovered)
 
 
-def _without_crumbs(garment: Tensor, chest_rows: Tensor) -> Tensor:
-    """0 around small islands of cloth below the chest: a hand or a bangle that the parser took for a cuff."""
-    keep = []
-    for cloth, chest in zip((garment[:, 0] > 0.3).byte().cpu().numpy(), chest_rows.tolist(), strict=True):
-        _, pieces, stats, _ = cv2.connectedComponentsWithStats(cloth)
+def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:
+    """(B, H, W): 1 around an arm whose new sleeve ends elsewhere than the old, whose cuff would leave a step in it."""
+    new = sample(logits, ground.bones).softmax(1)[:, Region.GARMENT]
+    old = sample(ground.seen[:, Region.GARMENT, None], ground.bones)[:, 0]
+    differs = (((new - old).abs().mean(2).unflatten(1, (2, 2)).mean(1) - 0.1) * 8).clamp(0, 1)
+    return (differs[..., None, None] * ground.around_arms).amax(1)
+
+
+def _crumbs_and_pinholes(garment: Tensor, chest_rows: Tensor) -> Tensor:
+    """Two maps. The first is 0 around small islands of cloth below the chest: a hand or a bangle that the parser took
+    for a cuff. The second is 1 on specks of anything else that cloth encloses.
+    """
+    maps = []
+    for share, chest in zip(garment[:, 0].detach().cpu().numpy(), chest_rows.tolist(), strict=True):
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats((share > 0.3).astype(np.uint8))
         areas = stats[:, cv2.CC_STAT_AREA]
-        keep.append(((areas > 0.03 * areas[1:].sum()) | (stats[:, cv2.CC_STAT_TOP] < chest)).take(pieces))
-    return torch.from_numpy(np.stack(keep))[:, None].to(garment.device)
+        keep = ((areas > 0.03 * areas[1:].sum()) | (stats[:, cv2.CC_STAT_TOP] < chest)).take(pieces)
+        _, gaps, stats, _ = cv2.connectedComponentsWithStats((share < 0.6).astype(np.uint8))
+        maps.append([keep, (stats[:, cv2.CC_STAT_AREA] < _PINHOLE).take(gaps) & (gaps > 0)])
+    return torch.from_numpy(np.array(maps)).to(garment.device)
 
 
 def _cover_rims(garment: Tensor, skin: Tensor) -> Tensor:

@@ -64,7 +64,7 @@ class Parser:
         device: str | torch.device = "auto",
         precision: str = "auto",
         **overrides: Any,
-    ) -> "Parser":
+    ) -> Parser:
         """`model` is a spec ("vii" for its quick parser), a transformers model's hub id or folder, or a function."""
         runtime, model = Runtime.choose(device, precision), model if callable(model) else locate(model)
         if not scales or not all(0.25 <= scale <= 2 for scale in scales):

@@ -60,7 +60,7 @@ class Person:
         taken = ((self.labels != Label.BACKGROUND) | (hole > 0))[0, 0].cpu().numpy() | self.others
         return cv2.erode((~taken & self.frame.on_photo(self.pixels)).astype(np.uint8), np.ones((3, 3), np.uint8))
 
-    def corrected(self, old_top: Photo) -> "Person":
+    def corrected(self, old_top: Photo) -> Person:
         """With a mask of the photo for the top that she wears. What it takes from ours then stays, as a bag does."""
         marked = self.frame.crop(read_mask(old_top, self.pixels) * np.uint8(255)) > 127
         top, before = torch.from_numpy(marked).to(self.labels.device), self.labels == Label.UPPER

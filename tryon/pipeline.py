@@ -89,7 +89,7 @@ class Pipeline:
         poser: PoserSource | None = None,
         scheme: str | Scheme | None = None,
         **overrides: Any,
-    ) -> "Pipeline":
+    ) -> Pipeline:
         """From a spec's name, a YAML file, a saved pipeline's folder or a mapping; `overrides` replace its keys.
 
         `pretrained=False` gives random weights, except to a parser and masker that fit the spec's, and
@@ -109,7 +109,7 @@ class Pipeline:
         return cls(settings, parts, device, precision, labeller, poser, scheme)
 
     @classmethod
-    def from_pretrained(cls, source: PathLike, **options: Any) -> "Pipeline":
+    def from_pretrained(cls, source: PathLike, **options: Any) -> Pipeline:
         """From a folder or hub id that holds what `save_pretrained` or `tryon train` wrote. Options as `from_spec`."""
         folder = Path(source) if Path(source).is_dir() else weights_folder(source)
         options.setdefault("weights", str(folder.resolve()))

@@ -23,7 +23,7 @@ _SHAPE = HEIGHT, WIDTH
 _MARGIN, _FEATHER = 4, 2  # pixels of that shape
 
 
-def repainting(dressing: "Dressing") -> Repainting:
+def repainting(dressing: Dressing) -> Repainting:
     shape, made = dressing.shape_of("generator"), offered("generator", dressing.spec)
     scene, area = dressing.scene.at(shape), _area(dressing)
     image, hole = resized(scene.image, shape), resized(scene.hole, _SHAPE)
@@ -38,7 +38,7 @@ def repainting(dressing: "Dressing") -> Repainting:
     return Repainting(image, mask, share, draft if draft is None else image.lerp(draft, mask), cloth, worn)
 
 
-def repaint_mask(dressing: "Dressing") -> Tensor:
+def repaint_mask(dressing: Dressing) -> Tensor:
     """At the generator's size."""
     return _covering(_area(dressing), dressing.shape_of("generator"))
 
@@ -47,7 +47,7 @@ def _covering(area: Tensor, shape: tuple[int, int]) -> Tensor:
     return (resized(area, shape) > 0).float()
 
 
-def _area(dressing: "Dressing") -> Tensor:
+def _area(dressing: Dressing) -> Tensor:
     """The user's mask; else the old and the new garment, if a stage has said where that is; else all it could be."""
     scene = dressing.scene.at(_SHAPE)
     hole = _covering(scene.hole, _SHAPE)
@@ -60,7 +60,7 @@ def _area(dressing: "Dressing") -> Tensor:
     return torch.maximum(hole, either * (kept == 0))
 
 
-def _worn(dressing: "Dressing") -> Tensor:
+def _worn(dressing: Dressing) -> Tensor:
     """The new garment's share of each pixel."""
     made = offered("generator", dressing.spec)
     if "layout" in made:
@@ -68,7 +68,7 @@ def _worn(dressing: "Dressing") -> Tensor:
     return dressing.map("cloth", _SHAPE) if "cloth" in made else dressing.warped(_SHAPE)[:, 3:]
 
 
-def _undressed(dressing: "Dressing") -> Tensor:
+def _undressed(dressing: Dressing) -> Tensor:
     """The colours around the old garment, continued over it: each by its own kind, if there is a layout."""
     scene = dressing.scene.at(_SHAPE)
     hole = _covering(scene.hole, _SHAPE)

@@ -1,6 +1,7 @@
 """Where and in what precision the networks run."""
 
 import copy
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from torch.nn.utils import fuse_conv_bn_eval, parametrize
 from tryon.errors import TryOnError, require_known
 from tryon.replaying import Replayer
 
+GRAPHS = "TRYON_CUDA_GRAPHS"  # off unless asked for, since they have yet to run on a GPU
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
@@ -20,7 +22,7 @@ class Runtime:
     dtype: torch.dtype
 
     @classmethod
-    def choose(cls, device: str | torch.device = "auto", precision: str = "auto") -> "Runtime":
+    def choose(cls, device: str | torch.device = "auto", precision: str = "auto") -> Runtime:
         require_known("precision", precision, ["auto", *PRECISIONS])
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
@@ -49,7 +51,7 @@ class Runtime:
         for layer in module.modules():
             if isinstance(layer, nn.Conv2d):
                 layer.to(self.dtype)
-        if self.device.type == "cuda" and getattr(module, "REPLAYS", False):
+        if self.device.type == "cuda" and os.environ.get(GRAPHS) == "1" and getattr(module, "REPLAYS", False):
             module.forward = Replayer(module.forward)
         return channels_last(module.to(self.device)).requires_grad_(False)
 

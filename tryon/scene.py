@@ -34,10 +34,10 @@ class Scene:
     stance: Stance | None = None  # if it has been worked out, from a parse that is softer than the labels
     collar: Tensor | None = None  # (B, 1, 256, 192): where the garment shows the inside of its back, if that is known
     bounded: bool = False  # whether the hole is a user's mask, outside which nothing may change
-    _smaller: dict[Shape, "Scene"] = field(default_factory=dict, init=False, repr=False)
+    _smaller: dict[Shape, Scene] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def stacked(cls, scenes: Sequence["Scene"]) -> "Scene":
+    def stacked(cls, scenes: Sequence[Scene]) -> Scene:
         """They must agree in having DensePose, and in being bounded."""
         if len(scenes) == 1:
             return scenes[0]
@@ -68,7 +68,7 @@ class Scene:
         scene = self.at((HEIGHT, WIDTH))
         return ground_of(one_hot_labels(scene.labels, len(Label)), scene.labels, scene.subject.body)
 
-    def at(self, shape: Shape) -> "Scene":
+    def at(self, shape: Shape) -> Scene:
         """The same at that shape, or at the parser's if that is larger."""
         shape = max(shape, (HEIGHT, WIDTH))
         if shape == self.labels.shape[2:]:

@@ -21,7 +21,7 @@ class Warp:
     grids: Tensor  # (B, parts, 2, h, w)
     choice: Tensor | None = None  # (B, parts, h, w) logits, if there are several parts
     blended: bool = False  # whether the parts are averaged by their softmax; otherwise the best one is in front
-    drafts: tuple["Warp", ...] = ()  # the coarser estimates, which training judges too
+    drafts: tuple[Warp, ...] = ()  # the coarser estimates, which training judges too
     flow: Tensor | None = None  # (B, parts, 2, h', w'): what smoothness is asked of, if not all of the displacement
     points: Tensor | None = None  # (B, 2, rows, columns): where a spline's control points read the garment
     matrices: Tensor | None = None  # (B, parts, 2, 3): affine maps from output to garment
@@ -38,7 +38,7 @@ class Warp:
         """What smoothness is asked of."""
         return self.displacement if self.flow is None else self.flow
 
-    def teachable(self) -> "Warp":
+    def teachable(self) -> Warp:
         """For a loss: picking the best part gives the choice no gradient, so while it learns the parts are blended."""
         return replace(self, blended=True) if self.choice is not None and self.choice.requires_grad else self
 

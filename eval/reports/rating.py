@@ -37,7 +37,7 @@ class Tally:
     methods: dict[str, Rating]
 
     @classmethod
-    def of(cls, methods: Sequence[str], answers: Sequence[Sequence[int]]) -> "Tally":
+    def of(cls, methods: Sequence[str], answers: Sequence[Sequence[int]]) -> Tally:
         """From each question's method, and each rater's grade for each question."""
         questions, ratings = defaultdict[str, list[int]](list), {}
         for question, method in enumerate(methods):

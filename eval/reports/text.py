@@ -35,7 +35,7 @@ def _escaped(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
 def aligned(table: Table) -> str:
     rows = _escaped(table, str)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
     return "\n".join(filter(None, [table.title, *lines]))
 
 

@@ -70,7 +70,7 @@ class LatentInpainter(nn.Module):
         if self.tile:
             latents.tile(self.networks["vae"], self.tile)
 
-    def for_inference(self, device: torch.device, dtype: torch.dtype) -> "LatentInpainter":
+    def for_inference(self, device: torch.device, dtype: torch.dtype) -> LatentInpainter:
         offload = self.offload
         if offload is None:
             size = sum(value.numel() for value in self.parameters()) * dtype.itemsize

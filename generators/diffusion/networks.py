@@ -104,7 +104,7 @@ class Networks(nn.ModuleDict):
                 config = {"_class_name": "DDIMScheduler"} | self.scheduler_config
                 (folder / SCHEDULER_FILE).write_text(json.dumps(config, indent=2))
 
-    def ready(self, device: torch.device, dtype: torch.dtype, offload: bool) -> "Networks":
+    def ready(self, device: torch.device, dtype: torch.dtype, offload: bool) -> Networks:
         """A copy to sample with, made a tensor at a time, with any LoRA merged in."""
         home = torch.device("cpu") if offload else device
 

@@ -26,8 +26,9 @@ def test_half_precision_on_cuda_gives_the_picture_of_float32_on_the_cpu(spec, pa
         assert apart(fast(*pair).image, plain(*pair).image) < 0.5
 
 
-def test_replayed_graphs_give_each_thread_its_own_picture(pairs):
+def test_replayed_graphs_give_each_thread_its_own_picture(pairs, monkeypatch):
     expected = [Pipeline.from_spec(device="cuda")(*pair).image for pair in pairs]
+    monkeypatch.setenv("TRYON_CUDA_GRAPHS", "1")
     pipeline = Pipeline.from_spec(device="cuda")
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda pair: pipeline(*pair), 5 * pairs))

@@ -49,6 +49,14 @@ def test_sleeves_come_off_and_go_on(pipeline, figure, shirt):
     assert tinted(sleeved, 0)[y, x].all()
 
 
+def test_a_long_sleeve_takes_no_step_from_a_wide_short_one(pipeline, real_data):
+    ids = (real_data / "validation_ids.txt").read_text().split()
+    jumper = draw_garment(Top((30, 70, 190), (0, 0, 0), "plain", 0.95)).pixels
+    cloth = tinted(pipeline(real_data / f"train/image/{ids[0]}.jpg", jumper).image, 2)
+    outline = cloth[cloth.any(1)].argmax(1)[30:130]
+    assert (outline[12:] - outline[:-12]).max() <= 6
+
+
 def test_the_neckline_is_the_new_tops(pipeline, figure):
     x, y = figure.keypoints[SHOULDERS, :2].mean(0).astype(int)
     tops = (draw_garment(Top((30, 70, 190), (0, 0, 0), "plain", 0.3, neckline=depth)) for depth in (0.08, 0.45))

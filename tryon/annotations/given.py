@@ -35,7 +35,7 @@ class Given:
         scheme: str | Scheme = "cihp",
         keypoints: Keypoints | None = None,
         densepose: Photo | None = None,
-    ) -> "Given":
+    ) -> Given:
         scheme, labels, points, surface = scheme_named(scheme), None, None, None
         if parse is not None:
             labels = fitted(read_parse_map(parse, scheme), pixels, describe(parse, "parse map"))

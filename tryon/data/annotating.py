@@ -38,7 +38,7 @@ class Annotator:
         self.cache = cache
 
     @cached_property
-    def _pipeline(self) -> "Pipeline":
+    def _pipeline(self) -> Pipeline:
         from tryon.pipeline import Pipeline
 
         return Pipeline.from_spec("vii")

@@ -23,7 +23,7 @@ class View:
     mirror: bool = False
     size: tuple[int, int] = (WIDTH, HEIGHT)
 
-    def jittered(self, rng: np.random.Generator, amount: float) -> "View":
+    def jittered(self, rng: np.random.Generator, amount: float) -> View:
         zoom, turn, across, down, stretch = rng.normal(0, amount, 5) * (1, 0.5, 0.4, 0.3, 0.4)
         shift = self.shift[0] + across, self.shift[1] + down
         return replace(self, zoom=self.zoom * np.exp(zoom), turn=turn, shift=shift, stretch=np.exp(stretch))

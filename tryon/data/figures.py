@@ -28,7 +28,7 @@ class Top:
     text: str = "TRY ON"
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Top":
+    def random(cls, rng: np.random.Generator) -> Top:
         sleeve = rng.choice([0, rng.uniform(0.2, 0.4), rng.uniform(0.6, 0.97)])
         text = "".join(rng.choice(list("ABCDEHKMNORSTUY"), rng.integers(3, 7)))
         pattern, length, neckline = str(rng.choice(PATTERNS)), rng.uniform(0.8, 1.1), rng.uniform(0.06, 0.3)

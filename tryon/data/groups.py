@@ -17,11 +17,11 @@ class Group:
     faces: tuple[float, ...]  # each one's x; NaN if it is not known
 
     @classmethod
-    def of(cls, person: LabelledPerson) -> "Group":
+    def of(cls, person: LabelledPerson) -> Group:
         x, _, confidence = person.keypoints[Joint.NOSE]
         return cls(person, (person.labels != Label.BACKGROUND).astype(np.uint8), (x if confidence else np.nan,))
 
-    def joined_by(self, newcomer: LabelledPerson, in_front: bool) -> "Group":
+    def joined_by(self, newcomer: LabelledPerson, in_front: bool) -> Group:
         """The newcomer is cut out of a picture of the same size."""
         alone = Group.of(newcomer)
         shown = (alone.people > 0) & (in_front | (self.people == 0))

@@ -26,7 +26,7 @@ class GarmentLabels(NamedTuple):
     landmarks: np.ndarray  # (landmarks, 3), with a confidence of 1, 0 for absent, or -1 for not known
 
     @classmethod
-    def unknown(cls) -> "GarmentLabels":
+    def unknown(cls) -> GarmentLabels:
         return cls(None, np.tile(np.array([0, 0, -1], np.float32), (len(Landmark), 1)))
 
 

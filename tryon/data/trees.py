@@ -26,7 +26,7 @@ Row = tuple[str, str]  # the names of a person and of the garment beside her in 
 _FROM_BEHIND = re.compile(r"(_|\d)back$")  # what she wears is not seen in a garment's front view
 
 
-def open_tree(root: Path) -> "Tree":
+def open_tree(root: Path) -> Tree:
     if not root.is_dir():
         raise TryOnError(f"There is no folder {root}. Pass the root of a data set.")
     for layout, signs in layouts.SIGNS:
@@ -173,7 +173,7 @@ class _DeepFashion(Tree):
             try:
                 across, down = (map(float, json.loads(row[f"keypoints_{axis}"])) for axis in "xy")
                 points[id_of(row["name"])] = tuple(zip(across, down, strict=True))
-            except (KeyError, TypeError, ValueError):
+            except KeyError, TypeError, ValueError:
                 message = f"{path} has a bad line for {row.get('name')}. Write it as name:keypoints_y:keypoints_x."
                 self.faults.append(Fault("Malformed list line", message))
         return points

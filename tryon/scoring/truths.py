@@ -23,7 +23,7 @@ class Truths:
     listed: dict[str, list[Path]]  # the other garments that a pair list gives each person
 
     @classmethod
-    def of_data_set(cls, root: PathLike, categories: Sequence[str], pairs: PathLike | None) -> "Truths":
+    def of_data_set(cls, root: PathLike, categories: Sequence[str], pairs: PathLike | None) -> Truths:
         """Its test split; without one its validation ids, or else all of it."""
         tree = open_tree(Path(root))
         if samples := tree.paired("test"):
@@ -51,7 +51,7 @@ class Truths:
     @classmethod
     def of_folder(
         cls, root: PathLike, products: PathLike | None, category: str | None, pairs: PathLike | None
-    ) -> "Truths":
+    ) -> Truths:
         """VITON and Dress Code keep each person, N_0, beside her garment, N_1; the latter in a category's folder."""
         photos, people, parts = _pictures_in(root), {}, Path(root).resolve().parts[-2:]
         beside = {name: path for name, path in photos.items() if name.endswith("_1") and f"{name[:-1]}0" in photos}

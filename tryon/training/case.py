@@ -50,7 +50,7 @@ class Case:
         return shape if self.draft is None else min(shape, max((64, 48), self.draft.grids.shape[3:]))  # type: ignore[return-value]
 
     @cached_property
-    def drafts(self) -> list["Case"]:
+    def drafts(self) -> list[Case]:
         return [replace(self, draft=draft) for draft in self.answer.drafts] if isinstance(self.answer, Warp) else []
 
     @cached_property

@@ -99,7 +99,7 @@ def _remove_leftovers() -> None:
         try:
             with FileLock(lock, blocking=False):
                 shutil.rmtree(lock.parent, ignore_errors=True)
-        except (Timeout, OSError):
+        except Timeout, OSError:
             continue
 
 
