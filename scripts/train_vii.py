@@ -22,8 +22,8 @@ train(spec, options.data, options.out, scratch=True, licence="CC-BY-NC-4.0", **s
 
 # Now that there is a masker, the warper can learn to read its collars.
 finished, stage = options.out / "necklines", {"steps": 500, "learning_rate": 0.0005}
-spec = {"base": "vii", "weights": str(options.out), "training": {"warper": stage}}
-train(spec, options.sharpened, finished, stages=["warper"], hold_out=sources["hold_out"])
+further = {"base": "vii", "weights": str(options.out), "training": {"warper": stage}}
+train(further, options.sharpened, finished, stages=["warper"], hold_out=sources["hold_out"])
 
 if options.ship:
     pipeline = Pipeline.from_pretrained(finished)

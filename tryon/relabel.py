@@ -59,7 +59,7 @@ def without_outgrowths(labels: np.ndarray, near_body: np.ndarray) -> np.ndarray:
     """A lump of "top" that hangs by a thread and lies mostly away from her bones is something behind her."""
     top = labels == Label.UPPER
     count, lumps = cv2.connectedComponents(cv2.erode(top.astype(np.uint8), np.ones((9, 9), np.uint8)))
-    apart = np.bincount(lumps[near_body], minlength=count) < 0.3 * np.bincount(lumps.ravel())
+    apart = np.bincount(lumps[near_body], minlength=count) < 0.3 * np.bincount(lumps.ravel().astype(int))
     if not apart[1:].any() or apart[1:].all():
         return labels
     return np.where(top & apart[nearest(lumps, lumps > 0)], np.uint8(Label.ACCESSORY), labels)

@@ -39,7 +39,12 @@ def read_keypoints(source: Keypoints, size: tuple[int, int]) -> list[np.ndarray]
     for seen in (one[one[:, 2] > 0, :2] for one in people):
         if (seen > size).any(1).mean() > 0.6 or seen.max() <= 1:
             raise TryOnError(f"Cannot use {name}: they are not in the pixels of a {size[0]} x {size[1]} photo.")
-    return sorted(people, key=lambda one: -np.hypot(*np.ptp(one[one[:, 2] > 0, :2], axis=0)))
+    return sorted(people, key=_diagonal, reverse=True)
+
+
+def _diagonal(keypoints: np.ndarray) -> float:
+    width, height = np.ptp(keypoints[keypoints[:, 2] > 0, :2], axis=0).tolist()
+    return (width**2 + height**2) ** 0.5
 
 
 def _people(data: Any, size: tuple[int, int]) -> list[np.ndarray]:

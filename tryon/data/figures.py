@@ -147,7 +147,7 @@ def draw_garment(top: Top, height: int = 512) -> LabelledGarment:
 
 def draw_person(top: Top, rng: np.random.Generator, height: int = 512) -> LabelledPerson:
     """A random figure in that top, framed like a studio photo."""
-    backdrop = tuple(rng.integers(215, 240) + rng.integers(-6, 6, 3))
+    backdrop = tuple((rng.integers(215, 240) + rng.integers(-6, 6, 3)).tolist())
     origin = rng.normal(0.5, 0.025), rng.normal(0.35, 0.012)
     canvas = _Canvas(height, backdrop, origin, rng.uniform(0.24, 0.28), rng.normal(0, 0.03))
     tone = rng.uniform(0, len(_SKIN_TONES) - 1)

@@ -85,7 +85,7 @@ def _thin_straps(lab: np.ndarray, top: np.ndarray, zone: np.ndarray) -> np.ndarr
     apart, touching = (np.bincount(pieces[lines & one], minlength=count) for one in (away > 5, away < 4))
     straps = (stats[:, cv2.CC_STAT_HEIGHT] > 16) & (apart > 10) & (touching > 0)
     # Any thinner, and it would vanish at the networks' size.
-    return cv2.dilate((lines & straps.take(pieces)).astype(np.uint8), np.ones((2, 2), np.uint8)) > 0
+    return cv2.dilate((lines & straps[pieces.astype(int)]).astype(np.uint8), np.ones((2, 2), np.uint8)) > 0
 
 
 def _without_specks(kinds: np.ndarray, masks: list[np.ndarray]) -> np.ndarray:

@@ -149,7 +149,7 @@ def _sure(garment: LabelledGarment) -> np.ndarray:
 
 
 def _shadowed(backdrop: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    shadow = cv2.GaussianBlur(np.roll(mask, rng.integers(-5, 6, 2), (0, 1)), (0, 0), rng.uniform(1, 4))
+    shadow = cv2.GaussianBlur(np.roll(mask, rng.integers(-5, 6, 2).tolist(), (0, 1)), (0, 0), rng.uniform(1, 4))
     return cv2.convertScaleAbs(backdrop * (1 - max(0, rng.uniform(-0.5, 0.5)) * shadow[..., None] / 255))
 
 
