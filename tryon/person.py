@@ -9,12 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from parsers.agnostic import grow
 from parsers.body import Body, legs
 from parsers.body_parts import finer_parts
 from parsers.keypoints import Joint
-from parsers.labels import SCHEME, Label, one_hot
+from parsers.labels import SCHEME, Label, mask_of, one_hot
 from parsers.representations import Subject
 from parsers.schemes import SCHEMES, Scheme, convert, refine
+from parsers.snapping import snapped_to_colours
 from tryon.annotations.given import Given, densepose_crop, read_mask
 from tryon.annotations.keypoints import Keypoints
 from tryon.errors import TryOnError
@@ -158,8 +160,9 @@ def _parse(seen: Sighting) -> tuple[Tensor, Tensor]:
     # Colour errs towards the top. That suits the hole, but would fray the outline that the new top follows.
     likeliest = np.where(np.isin(corrected, (Label.HAIR, Label.ACCESSORY)), grown, without_prints(corrected))
     labels, likely = (torch.from_numpy(one).to(logits.device)[None, None] for one in (grown, likeliest))
-    chances = logits.softmax(1)
-    overruled = chances.gather(1, likely.long()) < chances.amax(1, keepdim=True)
+    overruled = logits.gather(1, likely.long()) < logits.amax(1, keepdim=True)
+    top = mask_of(likely, Label.UPPER)
+    chances = logits.lerp(snapped_to_colours(logits, seen.image), grow(top, 2) * grow(1 - top, 2)).softmax(1)
     return (chances * ~overruled).scatter_add(1, likely.long(), overruled.float()), labels
 
 

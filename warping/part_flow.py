@@ -13,7 +13,7 @@ from warping.sampling import choose, sample
 from warping.skeleton import PARTS
 from warping.warp import Warp
 
-_TORSO_FAVOUR = 2.0  # in logits; moves the sleeves' seams outwards, so that they clip fewer wide prints
+_TORSO_FAVOUR = 3.0  # in logits; moves the sleeves' seams outwards, so that they clip fewer wide prints
 _BINOMIAL = (1, 6, 15, 20, 15, 6, 1)
 
 
