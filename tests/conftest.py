@@ -16,7 +16,9 @@ RED, BLUE = (200, 40, 40), (30, 70, 190)
 
 
 def pytest_configure():
-    """The two processes that run the tests share the cores."""
+    # The hub's client overflows, on a new connection, if this is set to over 24 days.
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT") or 10), 3600))
+    # The two processes that run the tests share the cores.
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, torch.get_num_threads() // 2)))
 
 
