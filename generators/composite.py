@@ -14,6 +14,7 @@ _STRIP_PIXELS = {"cpu": 1 << 16}  # strips that stay in its cache are faster
 _LARGEST_STRIP = 1 << 21  # bounds the memory
 _EDGE_PIXELS = 1.6  # an edge's softness in the photo
 _FEATHERED = 0.6  # the slope of the hole's edge, which is no edge in the picture and must not show
+_WISPY, _INTO_HAIR = 0.35, 0.5  # the slope of the garment's edge under hair, and its shift: loose ends show the old top
 _REACH = 2.0  # how far from an edge its distance is tracked
 
 
@@ -29,6 +30,7 @@ class Sheet(NamedTuple):
     """All that is to be enlarged into one photo, and the cells at which it changes that."""
 
     maps: Tensor  # (channels, H, W)
+    wispy: Tensor  # (H, W): 1 where hair makes the garment's edge
     rows: range
     columns: range
 
@@ -47,12 +49,16 @@ def edge_distance(share: Tensor) -> Tensor:
     return ((share - 0.5) / torch.hypot(down, across).clamp(min=1e-3)).clamp(-_REACH, _REACH)
 
 
-def sheets_of(cutouts: Cutouts, layers: Layers, warp: Tensor) -> list[Sheet]:
-    """`warp` is (B, 3 * P, H, W): each part's sampling grid into the garment, then its score for being in front."""
+def sheets_of(cutouts: Cutouts, layers: Layers, warp: Tensor, wispy: Tensor) -> list[Sheet]:
+    """`warp` is (B, 3 * P, H, W): each part's sampling grid into the garment, then its score for being in front.
+
+    `wispy` is (B, 1, H, W): 1 where the garment's edge is to be soft, as it is under hair.
+    """
     edges = edge_distance(torch.cat(cutouts, 1))
     touched = (torch.maximum(edges[:, 0], edges[:, 1]) > -_REACH).cpu().numpy()
     maps = torch.cat([edges, *layers, warp], 1)
-    return [Sheet(one, _extent(cells.any(1)), _extent(cells.any(0))) for one, cells in zip(maps, touched, strict=True)]
+    each = zip(maps, wispy[:, 0], touched, strict=True)
+    return [Sheet(one, hair, _extent(cells.any(1)), _extent(cells.any(0))) for one, hair, cells in each]
 
 
 def _extent(touched: np.ndarray) -> range:
@@ -78,7 +84,9 @@ def composite(
     whole = [maps, *([scenery.grid[0], scenery.share[0]] if scenery else [])]
     maps = torch.cat([one[:, used_rows, used_columns] for one in whole])
     maps[:1].mul_(_FEATHERED).add_(0.5)
-    maps[1:4].mul_(max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8)).add_(0.5)
+    crisp, wispy = max(zoom / max(_EDGE_PIXELS, zoom / 3), 0.8), sheet.wispy[used_rows, used_columns]
+    maps[1].add_(wispy, alpha=_INTO_HAIR).div_(1 + (crisp / _WISPY - 1) * wispy)
+    maps[1:4].mul_(crisp).add_(0.5)
     widened, region = maps @ column_weights.T, photo[rows, columns].to(device)
     step = max(1, _STRIP_PIXELS.get(device.type, _LARGEST_STRIP) // len(column_weights))
     for first in range(0, len(region), step):

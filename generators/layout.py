@@ -36,5 +36,10 @@ def soften(x: Tensor, passes: int = 1) -> Tensor:
     return x
 
 
+def blurred(x: Tensor, cell: int, passes: int = 1) -> Tensor:
+    """As `soften`, in cells of that many pixels."""
+    return F.interpolate(soften(F.avg_pool2d(x, cell), passes), x.shape[2:], mode="bilinear")
+
+
 def masked_mean(picture: Tensor, mask: Tensor) -> Tensor:
     return (picture * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)

@@ -28,6 +28,7 @@ class Painting:
     layout: Tensor | None = None  # (B, PREDICTED, h, w) logits: its own composition masks, if it was given none
     cloth: Tensor | None = None  # (B, 3, H, W): the unlit garment as it drew it; otherwise the warped one serves
     attended: Any = None  # the warp that its attention amounts to, for training
+    folds: float = 0  # the depth of those that are to be added by rule
 
 
 def changed_layers(bases: Tensor, head: Tensor) -> Layers:
@@ -74,7 +75,10 @@ def continued_colours(image: Tensor, known: Tensor, layout: Tensor) -> Tensor:
     kinds = torch.stack([layout[:, region] for region in (Region.BACKGROUND, Region.OTHER, Region.LOWER)], 1)
     skin = layout[:, Region.TORSO_SKIN, None] + layout[:, Region.LIMB, None]
     pure = (soften(torch.cat([kinds, skin, layout[:, Region.FACE, None]], 1)) > 0.85) * (known > 0.999)
-    sources = torch.cat([pure[:, :3], pure[:, 3:4] + 0.03 * pure[:, 4:]], 1)  # a made-up face is a last resort
+    # A made-up face is a last resort, and its pinker half is lips and rouge.
+    pinkness = image[:, :1] - 2 * image[:, 1:2] + image[:, 2:]
+    face = pure[:, 4:] * (pinkness <= masked_mean(pinkness, pure[:, 4:]) + 1e-3)
+    sources = torch.cat([pure[:, :3], pure[:, 3:4] + 0.05 * face], 1)
     filled = fill(image.repeat_interleave(4, 0), sources.flatten(0, 1)[:, None]).unflatten(0, (-1, 4))
     background, other = soften(kinds[:, :2], 2).chunk(2, 1)
     behind = filled[:, 0].lerp(filled[:, 1], other / (background + other + 1e-4))

@@ -18,10 +18,10 @@ REPLACED = {
 
 def grow(mask: Tensor, pixels: int) -> Tensor:
     """Dilate by a square. Shifted maxima are several times faster on a CPU than pooling is."""
-    for _ in range(pixels):
-        padded = F.pad(mask, (1, 1, 1, 1))
-        rows = torch.maximum(torch.maximum(padded[..., :-2], padded[..., 2:]), padded[..., 1:-1])
-        mask = torch.maximum(torch.maximum(rows[..., :-2, :], rows[..., 2:, :]), rows[..., 1:-1, :])
+    mask, side = F.pad(mask, (pixels,) * 4), 1
+    while step := min(side, 2 * pixels + 1 - side):
+        mask = torch.maximum(mask[..., step:], mask[..., :-step])
+        mask, side = torch.maximum(mask[..., step:, :], mask[..., :-step, :]), side + step
     return mask
 
 

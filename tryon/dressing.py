@@ -96,11 +96,19 @@ class Dressing:
     @cached_property
     def settled(self) -> Settled:
         """The layout, made to agree with the photo, for cutting out layers."""
-        scene, front = self.scene.at((HEIGHT, WIDTH)), None
-        if scene.collar is not None and "warp" in vars(self):
-            torso = self.grids[0][:, 0]
-            front = sample(scene.garment[:, 3:] - scene.collar, torso, "zeros")
-        return settle(self.layout_logits, scene.ground, front)
+        scene, outline = self.scene.at((HEIGHT, WIDTH)), None
+        if scene.collar is not None and scene.straps is not None and "warp" in vars(self):
+            flat = torch.cat([scene.garment[:, 3:] - scene.collar, scene.straps], 1)
+            outline = sample(flat, self.grids[0][:, 0], "zeros")
+        return settle(self.layout_logits, scene.ground, outline)
+
+    @cached_property
+    def hole(self) -> Tensor:
+        """Where layers are painted."""
+        scene, needs = self.scene, trait(self.parts["generator"], "NEEDS")
+        if scene.stance and not scene.bounded and self._can_settle() and "layout" in needs:
+            return scene.stance.holes.beside(self.settled.layout[:, Region.GARMENT, None])
+        return scene.hole
 
     @cached_property
     def grids(self) -> tuple[Tensor, Tensor]:
@@ -120,7 +128,7 @@ class Dressing:
         if isinstance(made, Synthesis):
             return made.picture
         cloth = self.warp(spread_cloth(self.map("flat", shape))) if made.cloth is None else made.cloth
-        hole, garment = soften(resized(self.scene.hole, shape)), (3 * self.settled.garment - 1).clamp(0, 1)
+        hole, garment = soften(resized(self.hole, shape)), (3 * self.settled.garment - 1).clamp(0, 1)
         return flattened(made.layers, self.scene.at(shape).image, hole, self.settled.uncovered, cloth, garment)
 
     @cached_property
@@ -192,7 +200,7 @@ class Dressing:
             "align": lambda: lambda features: self.warp(features, padding="zeros"),
             "layout": lambda: self.settled.layout if settles else self.map("layout", shape),
             "coarse": lambda: self.map("coarse", shape, role),
-            "canvas": lambda: Canvas(scene.image, resized(scene.hole, shape), scene.regions, scene.pose),
+            "canvas": lambda: Canvas(scene.image, resized(self.hole, shape), scene.regions, scene.pose),
             "skeleton": lambda: scene.skeleton,
             "repainting": lambda: self.repainting,
         }

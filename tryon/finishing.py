@@ -22,6 +22,7 @@ from tryon.garment import Garment
 from tryon.images import to_pixels
 from tryon.person import Person
 from tryon.scenery import scenery_behind
+from tryon.shading import shaded
 from warping.sampling import identity_grid
 from warping.warp import Warp
 
@@ -53,12 +54,12 @@ def _cut_in(painting: Painting, dressing: Dressing, pairs: Sequence[tuple[Person
     else:
         grids, choice = Warp(identity_grid(1, 1, drawn.device).expand(len(drawn), 1, -1, -1, -1)).at((HEIGHT, WIDTH))
     # The generator must not see the hole's outermost pixels, but they are seldom the old top's and look better kept.
-    spared = grow(1 - scene.hole, 1) * (scene.labels != Label.UPPER)
-    hole = scene.hole if scene.bounded else scene.hole * (1 - spared)
-    # Enlarged, the light's pixel-sized speckle would look like stains.
-    layers = painting.layers._replace(light=soften(painting.layers.light))
+    spared = grow(1 - dressing.hole, 1) * (scene.labels != Label.UPPER)
+    hole = scene.hole if scene.bounded else dressing.hole * (1 - spared)
+    layers = shaded(painting, dressing)
     cutouts = Cutouts(soften(hole), settled.garment, layer_shares(settled.uncovered))
-    sheets = sheets_of(cutouts, layers, torch.cat([grids.flatten(1, 2), choice], 1))
+    assert scene.stance
+    sheets = sheets_of(cutouts, layers, torch.cat([grids.flatten(1, 2), choice], 1), scene.stance.by_hair)
     for index, (person, garment) in enumerate(pairs):
         frame, one, scenery = person.frame, slice(index, index + 1), None
         if drawn is None:
@@ -66,7 +67,7 @@ def _cut_in(painting: Painting, dressing: Dressing, pairs: Sequence[tuple[Person
         else:
             texture = F.interpolate(drawn[one], scale_factor=min(2, max(1, frame.height / HEIGHT)), mode="bicubic")
         if person.busyness:
-            clear = person.clear_of(scene.hole[one])
+            clear = person.clear_of(dressing.hole[one])
             scenery = scenery_behind(person.pixels, frame, clear, person.busyness, settled.uncovered[one])
         pixels = person.pixels.copy()
         composite(torch.from_numpy(pixels), astuple(frame), sheets[index], texture, scenery)

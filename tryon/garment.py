@@ -19,12 +19,14 @@ from tryon.images import Photo, describe, over_white, read_photo, to_pixels, to_
 from tryon.mirroring import mirror_steps, reflected
 from tryon.runtime import Runtime
 from tryon.sighting import Finder
+from tryon.straps import strap_contrast, straps_of
 
 _SMALLEST_SHARE = 0.01  # of the photo
 # Undoes beforehand the blur of shrinking and of bilinear sampling, whose variance is about 0.2 square pixels.
 _UNBLUR = np.array([[0, -0.1, 0], [-0.1, 1.4, -0.1], [0, -0.1, 0]], np.float32)
 _STEP, _KEPT_TEXTURES = 1.15, 4  # textures come in few sizes, so that one serves many people
 _SURE = 0.9  # the share that some pixel of the mask must reach; a blank picture gets a lukewarm one all over
+_DOUBT = 3  # the masker's logit under which a pixel may be a gap
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
 _PLAIN, _BLUR = 3, 2  # in a resized JPEG: the levels by which padding varies, and the pixels that its edge spans
 
@@ -38,6 +40,7 @@ class Garment:
     image: Tensor = field(repr=False)  # (1, 3, 256, 192)
     mask: Tensor = field(repr=False)  # (1, 1, 256, 192)
     collar: Tensor = field(repr=False)  # (1, 1, 256, 192): the part of the mask that is the inside of the back
+    straps: Tensor = field(repr=False)  # (1, 1, 256, 192): the part that is the front straps, if it has any
     points: Tensor = field(repr=False)  # (1, landmarks, 3)
     alpha: np.ndarray | None = field(repr=False)  # (H, W), if the photo or the user gave the mask
     inward: np.ndarray = field(repr=False)  # (256, 192, 2): from each pixel to one that surely shows the outside
@@ -117,15 +120,19 @@ def analyse_garment(
     left, top, width, height = np.multiply(cv2.boundingRect((mask > 0.5).astype(np.uint8)), whole.height / HEIGHT)
     frame = frame_garment(whole.left + left, whole.top + top, width, height)
     image, mask, maps = look(frame)
-    cloth = torch.from_numpy(mask).to(runtime.device)[None, None]
-    collar = maps.collar.sigmoid() * cloth
-    outside = mask * (collar[0, 0].cpu().numpy() < 0.5)
+    contrast = strap_contrast(mask, to_pixels(image[0])) if alpha is None else np.ones_like(mask)
+    mask = np.where(maps.mask[0, 0].cpu().numpy() < _DOUBT, mask * (4 * contrast - 0.5).clip(0, 1), mask)
+    front, back = straps_of(mask)
+    inside = np.maximum(maps.collar.sigmoid()[0, 0].cpu().numpy() * mask * (1 - front), back)
+    outside = mask * (inside < 0.5) * (contrast > 0.8)
+    cloth, collar, straps = torch.from_numpy(np.stack([mask, inside, front])).to(runtime.device)[None].chunk(3, 1)
     return Garment(
         np.pad(pixels, (*margins, (0, 0)), "edge") if margins.any() else pixels,
         replace(frame, left=frame.left + before, top=frame.top + above),
         image,
         cloth,
         collar,
+        straps,
         decode(maps.heat),
         alpha,
         _inward(outside if outside.max() > _SURE else mask),

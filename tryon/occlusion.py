@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from generators.layout import PREDICTED, Region, one_hot, soften
-from parsers.agnostic import grow, hands
+from generators.layout import PREDICTED, Region, blurred, one_hot, soften
+from parsers.agnostic import grow, hands, strap_lines
 from parsers.body import Body
 from parsers.labels import ARMS, Label
 from tryon.regions import shares_of
@@ -29,6 +29,7 @@ class Ground(NamedTuple):
     leaning: Tensor  # added to the logits where the new top's edge is decided
     free: Tensor  # 0 on what stays in front
     chest: Tensor  # 1 where a neckline may lie
+    shoulders: Tensor  # 1 where a strap may lie
     arms: Tensor
     on_arm: Tensor  # two channels: near an arm's bones, and that below where straps may be
     around_arms: Tensor  # a channel for each
@@ -67,6 +68,7 @@ def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
         leaning,
         1 - torch.maximum(in_front, hands(labels, body)),
         ((0.55 - from_neck) / 0.12).clamp(0, 1),
+        ((0.3 - strap_lines(body, labels)[1].amin(1, keepdim=True)) / 0.05).clamp(0, 1),
         arms,
         torch.cat([on_arm, on_arm & below_straps], 1),
         sides * ((0.55 - distance) / 0.15).clamp(0, 1),
@@ -76,8 +78,8 @@ def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
     )
 
 
-def settle(logits: Tensor, ground: Ground, front: Tensor | None = None) -> Settled:
-    """`logits` are the predicted layout. `front` is the warped garment's own outline, without its inner collar."""
+def settle(logits: Tensor, ground: Ground, outline: Tensor | None = None) -> Settled:
+    """`logits` are the predicted layout. `outline` is the warped garment's front, and its straps."""
     logits = F.interpolate(logits.float().contiguous(), ground.seen.shape[2:], mode="bilinear")
     logits[:, Region.LOWER] -= 30 * ground.no_trousers
     beneath = 3 * logits
@@ -85,12 +87,13 @@ def settle(logits: Tensor, ground: Ground, front: Tensor | None = None) -> Settl
     uncovered = ground.seen.clone()
     uncovered[:, Region.GARMENT] = 0
     uncovered[:, :PREDICTED].addcmul_(ground.seen[:, Region.GARMENT, None], beneath.softmax(1))
+    _smooth_arms(uncovered, ground.seen[:, Region.GARMENT, None])
 
     unlike = _other_sleeves(logits, ground)
     logits = logits + ground.leaning
     logits[:, Region.BACKGROUND] -= unlike * ground.leaning[:, Region.BACKGROUND]
-    if front is not None:  # a predicted neckline is a blur of likely ones, and has no thin straps
-        logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * front - 1)
+    if outline is not None:  # a predicted neckline is a blur of likely ones
+        logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * outline[:, :1] - 1)
     cloth, limb = logits[:, Region.GARMENT, None], logits[:, Region.LIMB, None]
     rival = torch.maximum(logits[:, :1], logits[:, Region.TORSO_SKIN :].amax(1, keepdim=True))
     garment = _follow_arms((cloth - rival).sigmoid(), (limb - cloth).sigmoid() * (limb == rival), ground)
@@ -100,8 +103,20 @@ def settle(logits: Tensor, ground: Ground, front: Tensor | None = None) -> Settl
     garment = soften(torch.minimum(soften(garment), ground.free))
     keep, fill = _crumbs_and_pinholes(garment, ground.chest_row).chunk(2, 1)
     garment = torch.maximum(garment * keep, fill * ground.free)
+    if outline is not None:  # no layout is sure enough of a thin strap
+        garment = torch.maximum(
+            garment, soften(1.4 * outline[:, 1:] * skin).clamp(max=1) * ground.shoulders * ground.free
+        )
     regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
     return Settled(one_hot(regions), garment, uncovered)
+
+
+def _smooth_arms(uncovered: Tensor, old: Tensor) -> None:
+    """In place. A newly bared arm would have all the bumps of the sleeve that it was in."""
+    background, limb = uncovered[:, Region.BACKGROUND, None], uncovered[:, Region.LIMB, None]
+    shaved = limb * (6 * blurred(background, 4) - 2.2).clamp(0, 1) * (3 * old).clamp(max=1)
+    background += shaved
+    limb -= shaved
 
 
 def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:

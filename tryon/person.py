@@ -55,7 +55,7 @@ class Person:
     @cached_property
     def busyness(self) -> float:
         """Of her background: 0 for a studio's, and 1 for a street."""
-        return busyness(self.image, self.clear_of(self.stance.hole))
+        return busyness(self.image, self.clear_of(self.stance.holes.usual))
 
     def clear_of(self, hole: Tensor) -> np.ndarray:
         """(256, 192): where the photo surely shows its background."""

@@ -33,6 +33,7 @@ class Scene:
     densepose: Tensor | None = None  # (B, 1 or 3, H, W)
     stance: Stance | None = None  # if it has been worked out, from a parse that is softer than the labels
     collar: Tensor | None = None  # (B, 1, 256, 192): where the garment shows the inside of its back, if that is known
+    straps: Tensor | None = None  # the same for its front straps
     bounded: bool = False  # whether the hole is a user's mask, outside which nothing may change
     _smaller: dict[Shape, Scene] = field(default_factory=dict, init=False, repr=False)
 

@@ -27,12 +27,12 @@ def scene_of(person: Person, garment: Garment, mask: np.ndarray | None, category
         hole = (to_tensor([person.frame.crop(mask.astype(np.uint8) * 255)], device) > 0).float()
         person = _as_old_garment(person, hole, Label.LOWER if category == "lower" else Label.UPPER)
     elif category == "upper":
-        hole = person.stance.hole
+        hole = person.stance.holes.usual
     else:
         hole = old_garment(person.labels, [category])
     flat = torch.cat([garment.image, garment.mask], 1)
-    known = person.image, person.labels, person.keypoints
-    scene = Scene(*known, flat, hole, [category], person.densepose, person.stance, garment.collar, mask is not None)
+    known = person.image, person.labels, person.keypoints, flat, hole, [category], person.densepose, person.stance
+    scene = Scene(*known, garment.collar, garment.straps, mask is not None)
     if size == (WIDTH, HEIGHT):
         return scene
     image, colour = (to_tensor([one.frame.crop(one.pixels, size)], device) for one in (person, garment))

@@ -27,7 +27,8 @@ class DualPath(PartFlow):
 
     def forward(self, person: Tensor, garment: Tensor, skeleton: Tensor, collar: Tensor | None = None) -> Warp:
         """`collar` is the share of the garment that is the inside of its back, which shows where the neckline is."""
-        return self.decode(self.encode(person, garment, skeleton, None if collar is None else self.collar(collar)))
+        marks = None if collar is None else self.collar(collar)
+        return self.decode(self.encode(person, garment, skeleton, marks), skeleton)
 
     def indicate(self, paths: Tensor, encoded: Encoded, grids: Tensor, choice: Tensor) -> Tensor:
         edges = self.warped_edges(moved_features(self.edges(encoded.garments[0]), grids, choice))

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from warping.layers import constant, conv, resize, zeroed
 from warping.pair_encoder import Encoded, PairEncoder
-from warping.sampling import choose, sample
+from warping.sampling import choose, identity_grid, sample
 from warping.skeleton import PARTS
 from warping.warp import Warp
 
@@ -43,9 +43,9 @@ class PartFlow(PairEncoder):
         self.fusions = nn.ModuleList(Fusion(a, b) for a, b in pairwise([widths[-1], *widths[:0:-1]]))
 
     def forward(self, person: Tensor, garment: Tensor, skeleton: Tensor) -> Warp:
-        return self.decode(self.encode(person, garment, skeleton))
+        return self.decode(self.encode(person, garment, skeleton), skeleton)
 
-    def decode(self, encoded: Encoded) -> Warp:
+    def decode(self, encoded: Encoded, skeleton: Tensor) -> Warp:
         people, garments = encoded.people, encoded.garments
         start = torch.cat([encoded.grids.flatten(1, 2), encoded.choice], 1)
         flow = start.new_zeros(len(start), 2 * PARTS, *people[2].shape[2:])  # kept coarse, so that prints stay straight
@@ -68,6 +68,7 @@ class PartFlow(PairEncoder):
         if not self.training:
             grids[:, 0] -= resize(_ripples(flow[:, :2]), grids.shape[3:])
             choice[:, 0] += _TORSO_FAVOUR
+            grids[:, 1:].lerp_(grids[:, :1], _sewn_on(choice, skeleton)[:, :, None])
         return Warp(grids, choice, drafts=tuple(drafts), flow=flow.unflatten(1, (PARTS, 2)), layout=layout)
 
     def indicate(self, paths: Tensor, encoded: Encoded, grids: Tensor, choice: Tensor) -> Tensor | None:
@@ -76,6 +77,14 @@ class PartFlow(PairEncoder):
 
 def moved_features(features: Tensor, grids: Tensor, choice: Tensor) -> Tensor:
     return sample(features, choose(grids, choice), "zeros").to(features.dtype, memory_format=torch.channels_last)
+
+
+def _sewn_on(choice: Tensor, skeleton: Tensor) -> Tensor:
+    """(B, 2, h, w): how far each sleeve follows the torso's grid, so that a stripe runs on across the armhole."""
+    shoulders, elbows = (skeleton[:, joint:6:3, :, None, None] for joint in (0, 1))
+    offsets, bones = identity_grid(choice.shape[2], choice.shape[3], choice.device) - shoulders, elbows - shoulders
+    along = (offsets * bones).sum(2) / bones.square().sum(2).clamp(min=1e-3)
+    return (2 - along / 0.3).clamp(0, 1) * ((choice[:, :1] - choice[:, 1:]) / 6 + 1).clamp(0, 1)
 
 
 def _ripples(flow: Tensor) -> Tensor:

@@ -79,7 +79,7 @@ def test_composite_cuts_a_crisp_disc_of_full_resolution_cloth_and_touches_nothin
     disc = (2 * (8 - torch.hypot(12 * grid[:, :1], 16 * grid[:, 1:]))).sigmoid()
     warp = torch.cat([-grid, grid, nothing, nothing + 1], 1)  # the second part is in front
     photo, grey = before.clone(), torch.full((1, 3, 32, 24), 0.5)
-    [sheet] = sheets_of(Cutouts(nothing, disc, 0 * grid), Layers(grey, grey, grey, nothing), warp)
+    [sheet] = sheets_of(Cutouts(nothing, disc, 0 * grid), Layers(grey, grey, grey, nothing), warp, nothing)
     composite(photo, box, sheet, texture / 255)
 
     y, x = torch.meshgrid(torch.arange(256) - top, torch.arange(192) - left, indexing="ij")
@@ -88,3 +88,14 @@ def test_composite_cuts_a_crisp_disc_of_full_resolution_cloth_and_touches_nothin
     assert photo[outside > margin].equal(before[outside > margin])
     inside = outside < -margin
     assert photo[inside].equal(texture[0, :, y[inside], x[inside]].T.byte())
+
+
+def test_the_garments_edge_is_soft_under_hair_and_crisp_elsewhere():
+    grid, nothing = identity_grid(32, 24), torch.zeros(1, 1, 32, 24)
+    cloth, hair = (24 * grid[:, :1]).sigmoid(), (grid[:, 1:] < 0).float()
+    layers, photo = Layers(*[nothing.expand(-1, 3, -1, -1)] * 3, nothing), torch.zeros(128, 96, 3, dtype=torch.uint8)
+    [sheet] = sheets_of(Cutouts(nothing, cloth, 0 * grid), layers, torch.cat([grid, nothing], 1), hair)
+    composite(photo, (0, 0, 96, 128), sheet, torch.ones(1, 3, 8, 6))
+    blended = ((photo[..., 0] > 0) & (photo[..., 0] < 255)).sum(1)
+    assert blended[100] <= 2 < 5 <= blended[20]
+    assert not photo[:, :36].any() and (photo[:, 60:] == 255).all()

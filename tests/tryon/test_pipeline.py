@@ -10,10 +10,10 @@ from skimage import data
 from skimage.metrics import structural_similarity
 
 from parsers.keypoints import ELBOWS, SHOULDERS, WRISTS
-from parsers.labels import Label
+from parsers.labels import ARMS, Label
 from parsers.landmarks import Landmark
 from tryon import Pipeline, TryOnError
-from tryon.data.figures import Top, draw_garment
+from tryon.data.figures import Top, draw_garment, draw_person
 from tryon.images import to_pixels
 
 
@@ -263,3 +263,22 @@ def test_landmarks_lie_on_the_top_and_a_missing_sleeve_has_none(pipeline, shirt)
     assert shirt.mask[y, x].all()
     assert (x[::2] < 192).all() and (x[1::2] > 192).all() and (np.diff(y[::2]) > 0).all()
     assert not landmarks[Landmark.RIGHT_FOREARM :].any()
+
+
+def test_folds_can_be_left_out_with_the_same_weights(pipeline, figure, shirt):
+    smooth = Pipeline.from_spec(generator={"folds": 0})
+    with_folds, without = (np.asarray(one(figure.pixels, shirt.pixels).image, float) for one in (pipeline, smooth))
+    assert 4 < np.abs(with_folds - without)[torso(figure)].max() < 60
+    assert np.abs(with_folds - without)[torso(figure)].mean() < 5
+    with pytest.raises(TryOnError, match="'folds' must be from 0 to 3"):
+        Pipeline.from_spec(generator={"folds": -1})
+
+
+def test_the_shadow_of_an_old_cuff_leaves_a_bare_arm(pipeline):
+    person = draw_person(Top((200, 40, 40), (200, 40, 40), "plain", sleeve=0.45), np.random.default_rng(1000))
+    vest = draw_garment(Top((30, 70, 190), (30, 70, 190), "plain", sleeve=0)).pixels
+    arms, away = np.isin(person.labels, ARMS), ndimage.distance_transform_edt(person.labels != Label.UPPER)
+    below_cuff = ndimage.binary_erosion(arms | (away == 0), iterations=6) & arms & (away < 8)
+    shaded = np.where((arms & (away < 8))[..., None], person.pixels * 0.8, person.pixels).astype(np.uint8)
+    result = np.asarray(pipeline(shaded, vest).image, float)
+    assert result[below_cuff & (away > 4)].mean() > 0.9 * person.pixels[below_cuff].mean()

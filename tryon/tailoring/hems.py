@@ -21,7 +21,7 @@ ANYWHERE = (0.0, 2.0)
 # By a flat top's length in widths between its shoulder landmarks, which is 2.25 for the median of VITON-HD: the highest
 # and the lowest that the hem may be. They follow the hems of 865 training pairs; tops between the two may be tucked in.
 _HIGHEST = (2.6, 2.8, 4.0), (ANYWHERE[0], 1.12, 1.37)
-_LOWEST = (1.0, 1.5, 1.8, 1.95), (0.58, 0.74, 0.92, ANYWHERE[1])
+_LOWEST = (1.0, 1.5, 1.65, 1.7), (0.58, 0.74, 0.83, ANYWHERE[1])
 _WAIST, _LOW_WAIST = 0.85, 0.97  # where trousers usually begin, and the lowest that they do
 _NARROW_SHOULDERS = 1.0  # how much longer a top measures for having no sleeves; most long vests are worn tucked in
 _SHORTEST = 0.42

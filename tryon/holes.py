@@ -1,0 +1,33 @@
+"""How much of the photo around the old top is repainted, which depends on where the new one ends."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from parsers.agnostic import grow, hidden_straps, old_top
+from parsers.body import Body
+from parsers.labels import ARMS, Label, mask_of
+
+_SHADOW = 5  # pixels: how far a cuff or a neckline shades the skin
+
+
+class Holes(NamedTuple):
+    """Each is (B, 1, H, W), and holds the one before. A generator that follows no layout gets the usual one."""
+
+    tight: Tensor  # the old top, with a margin around its likeliest edge
+    usual: Tensor  # with a margin around all that may be the old top
+    wide: Tensor  # and the shadow that it cast
+
+    def beside(self, garment: Tensor) -> Tensor:
+        """Along the new garment's edge the photo's own shadow looks best. Elsewhere it would be a ghost of the old."""
+        return self.wide.lerp(self.tight, grow(garment, _SHADOW))
+
+
+def holes_of(labels: Tensor, likeliest: Tensor, body: Body, free: Tensor) -> Holes:
+    """The `labels` err towards the top, and the `likeliest` ones do not. `free` is 0 on what stays in front."""
+    top, straps = mask_of(labels, Label.UPPER), hidden_straps(labels, body)
+    usual = torch.maximum(old_top(labels), straps)
+    shadow = grow(top, _SHADOW) * mask_of(labels, Label.TORSO_SKIN, *ARMS) * (free > 0.5)
+    tight = usual * (old_top(likeliest) + top + straps).clamp(max=1)
+    return Holes(tight, usual, torch.maximum(usual, shadow))
