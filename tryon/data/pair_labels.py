@@ -94,6 +94,9 @@ def _inner_collar(garment: LabelledGarment, neck: np.ndarray, top: np.ndarray) -
     merit = edges + 0.08 * votes.cumsum(1)
     outline = centre + directions * radii[_best_path(merit + 0.5 * merit[::-1])][:, None]
     opening = cv2.fillPoly(np.zeros_like(garment.mask), [(outline * 16).astype(np.int32)], [1], shift=4)
+    # Beside a back that is cut low, what rises above it is a strap.
+    nape = int(cloth[:, int(centre[0])].argmax())
+    opening[: nape - int(0.02 * size) if nape - highest > 0.07 * size else 0] = 0
     return cloth & (opening > 0)
 
 

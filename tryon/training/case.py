@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from generators.layout import PREDICTED, Region
+from generators.painter import spread_cloth
 from generators.painting import Painting
 from generators.records import Indication, Synthesis
 from parsers.representations import resized
@@ -81,8 +82,9 @@ class Case:
     def lit(self) -> Lit | None:
         if not isinstance(self.answer, Painting):
             return None
-        scene = self.dressing.scene.at(self.shape)
-        return light_up(self.answer.layers, self.target, self.layout, resized(scene.hole, self.shape), scene.garment)
+        scene, layers = self.dressing.scene.at(self.shape), self.answer.layers
+        warped = self.dressing.warp(spread_cloth(scene.garment)).detach() if self.drawn is None else None
+        return light_up(layers, self.target, self.layout, resized(scene.hole, self.shape), scene.garment, warped)
 
     @cached_property
     def picture(self) -> Tensor | None:

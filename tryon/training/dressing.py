@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eval.parsing import mean_iou
-from generators.layout import PREDICTED
+from generators.layout import PREDICTED, one_hot, soften
 from generators.losses import critic_loss
 from generators.perceptual import Perceptual
 from generators.rejection import normalising_constant, realness
@@ -145,7 +145,10 @@ class DressingTask(Task):
             batch = batch | {"collar": self._collars(batch["garment"])}
 
         def student(scene: Scene, truth: Truth | None) -> Dressing:
-            return Dressing(self.spec, parts, scene, truth.layout if truth and told else None)
+            layout = truth.layout if truth and told else None
+            if layout is not None and paints_for:  # as smooth as a predicted one
+                layout = one_hot(soften(layout).max(1, keepdim=True).indices)
+            return Dressing(self.spec, parts, scene, layout)
 
         return lesson(self.structure, batch, student, self.teacher.dress if self.teacher else None)
 

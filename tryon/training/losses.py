@@ -92,6 +92,7 @@ LOSSES = {
     ),
     "layers": Loss("lit", lambda case: lighting.colours(case.lit)),
     "slopes": Loss("lit", lambda case: lighting.slopes(case.lit)),
+    "rims": Loss("lit", lambda case: lighting.rims(case.answer.layers, case.layout)),
     "tone": Loss("lit", lambda case: case.lit.tone.mean(1).abs().mean()),
     "print": Loss("drawn", _print),
     "repaint": Loss("repaint", _repaint),
