@@ -27,6 +27,7 @@ _UNBLUR = np.array([[0, -0.1, 0], [-0.1, 1.4, -0.1], [0, -0.1, 0]], np.float32)
 _STEP, _KEPT_TEXTURES = 1.15, 4  # textures come in few sizes, so that one serves many people
 _SURE = 0.9  # the share that some pixel of the mask must reach; a blank picture gets a lukewarm one all over
 _DOUBT = 3  # the masker's logit under which a pixel may be a gap
+_FRONT = 0.25  # the chance of inner collar under which cloth is used: a label on her neck is worse than a lost seam
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
 _PLAIN, _BLUR = 3, 2  # in a resized JPEG: the levels by which padding varies, and the pixels that its edge spans
 
@@ -124,7 +125,7 @@ def analyse_garment(
     mask = np.where(maps.mask[0, 0].cpu().numpy() < _DOUBT, mask * (4 * contrast - 0.5).clip(0, 1), mask)
     front, back = straps_of(mask)
     inside = np.maximum(maps.collar.sigmoid()[0, 0].cpu().numpy() * mask * (1 - front), back)
-    outside = mask * (inside < 0.5) * (contrast > 0.8)
+    outside = mask * (inside < _FRONT) * (contrast > 0.8)
     cloth, collar, straps = torch.from_numpy(np.stack([mask, inside, front])).to(runtime.device)[None].chunk(3, 1)
     return Garment(
         np.pad(pixels, (*margins, (0, 0)), "edge") if margins.any() else pixels,

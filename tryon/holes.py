@@ -10,18 +10,21 @@ from parsers.body import Body
 from parsers.labels import ARMS, Label, mask_of
 
 _SHADOW = 5  # pixels: how far a cuff or a neckline shades the skin
+_SLACK = 3  # pixels by which the new garment may fall short of the old, and still cast its shadow
 
 
 class Holes(NamedTuple):
     """Each is (B, 1, H, W), and holds the one before. A generator that follows no layout gets the usual one."""
 
-    tight: Tensor  # the old top, with a margin around its likeliest edge
+    top: Tensor  # the old top, to its likeliest edge
+    tight: Tensor  # with a margin around that
     usual: Tensor  # with a margin around all that may be the old top
     wide: Tensor  # and the shadow that it cast
 
     def beside(self, garment: Tensor) -> Tensor:
-        """Along the new garment's edge the photo's own shadow looks best. Elsewhere it would be a ghost of the old."""
-        return self.wide.lerp(self.tight, grow(garment, _SHADOW))
+        """Where the new garment hides the old, the photo's own shadow looks best. Elsewhere it would be a ghost."""
+        bared = self.top * (1 - grow(garment, _SLACK))
+        return self.tight.lerp(self.wide, grow(bared, _SHADOW + _SLACK))
 
 
 def holes_of(labels: Tensor, likeliest: Tensor, body: Body, free: Tensor) -> Holes:
@@ -30,4 +33,4 @@ def holes_of(labels: Tensor, likeliest: Tensor, body: Body, free: Tensor) -> Hol
     usual = torch.maximum(old_top(labels), straps)
     shadow = grow(top, _SHADOW) * mask_of(labels, Label.TORSO_SKIN, *ARMS) * (free > 0.5)
     tight = usual * (old_top(likeliest) + top + straps).clamp(max=1)
-    return Holes(tight, usual, torch.maximum(usual, shadow))
+    return Holes(top * mask_of(likeliest, Label.UPPER), tight, usual, torch.maximum(usual, shadow))
