@@ -16,14 +16,25 @@ options = parser.parse_args()
 drawn = options.out / "drawn"
 if not drawn.exists():
     write_drawn(drawn)
-spec = {"base": "vii", "weights": None}
+spec: dict = {"base": "vii", "weights": None}
 sources = {"street": options.street, "drawn": drawn, "hold_out": Path(__file__).with_name("held_out.txt")}
 train(spec, options.data, options.out, scratch=True, licence="CC-BY-NC-4.0", **sources)
 
-# Now that there is a masker, the warper can learn to read its collars.
-finished, stage = options.out / "necklines", {"steps": 500, "learning_rate": 0.0005}
-further = {"base": "vii", "weights": str(options.out), "training": {"warper": stage}}
-train(further, options.sharpened, finished, stages=["warper"], hold_out=sources["hold_out"])
+# Then each goes on with sharper labels. Now that there is a masker, the warper learns to read its collars.
+further = {
+    "parser": {"steps": 3000, "learning_rate": 0.0006},
+    "masker": {"steps": 2000, "learning_rate": 0.001},
+    "warper": {"steps": 2800, "learning_rate": 0.0006},
+    "generator": {
+        "steps": 3000,
+        "learning_rate": 0.0008,
+        "critic": {"learning_rate": 0.001},
+        "losses": {"layers": 3, "slopes": 3, "rims": 0.25, "likeness": 10, "adversarial": 0.08},
+    },
+}
+finished, features = options.out / "sharper", {"backbone": "resnet18.a1_in1k", "stages": 3}
+spec = {"base": "vii", "weights": str(options.out), "perceptual": features, "training": further}
+train(spec, options.sharpened, finished, stages=list(further), **sources)
 
 if options.ship:
     pipeline = Pipeline.from_pretrained(finished)

@@ -17,11 +17,11 @@ def test_folds_lie_on_the_torso_and_the_arms_and_are_faint():
     torso, sleeves = np.abs(folds(STANDING))
     assert torso[70:190, 60:132].sum() > 0.99 * torso.sum() > 0
     assert sleeves[:, 80:112].max() == 0 < sleeves[:, :80].sum()
-    assert 0.04 < min(torso.max(), sleeves.max()) and max(torso.max(), sleeves.max()) < 0.25
+    assert 0.04 < torso.max() < 0.25 and 0.04 < sleeves.max() < 0.25
 
 
 def test_folds_move_with_her():
-    moved = folds_of(STANDING + (10, 7), 60, 172, SHAPE)
+    moved = folds_of(np.add(STANDING, (10, 7)), 60, 172, SHAPE)
     np.testing.assert_allclose(moved, np.roll(folds(STANDING), (7, 10), (1, 2)), atol=0.02)
 
 
