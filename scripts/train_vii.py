@@ -29,7 +29,7 @@ further = {
         "steps": 3000,
         "learning_rate": 0.0008,
         "critic": {"learning_rate": 0.001},
-        "losses": {"layers": 3, "slopes": 3, "rims": 0.25, "likeness": 10, "adversarial": 0.08},
+        "losses": {"layers": 3, "slopes": 3, "likeness": 10, "adversarial": 0.08},
     },
 }
 finished, features = options.out / "sharper", {"backbone": "resnet18.a1_in1k", "stages": 3}

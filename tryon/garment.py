@@ -172,11 +172,13 @@ def _margins(pixels: np.ndarray) -> np.ndarray:
 
 def _without_pinholes(mask: np.ndarray) -> np.ndarray:
     """A real gap is surely backdrop somewhere; one that is only doubtful is white cloth beside a dark print."""
-    count, numbered = cv2.connectedComponents((mask < 0.7).astype(np.uint8))
-    gaps = numbered.astype(int)
-    doubtful = np.bincount(gaps[mask < 0.002], minlength=count) == 0
-    doubtful[0] = doubtful[gaps[[0, -1]]] = False
-    return np.maximum(mask, doubtful.take(gaps)) if mask.max() > _SURE else mask
+    for level in (0.7, _SURE) if mask.max() > _SURE else ():
+        count, numbered = cv2.connectedComponents((mask < level).astype(np.uint8))
+        gaps = numbered.astype(int)
+        doubtful = np.bincount(gaps[mask < 0.002], minlength=count) == 0
+        doubtful[0] = doubtful[gaps[[0, -1]]] = False
+        mask = np.maximum(mask, doubtful.take(gaps))
+    return mask
 
 
 def _largest_piece(mask: np.ndarray) -> np.ndarray:

@@ -25,14 +25,15 @@ def scalars(folder, tag):
 @pytest.mark.parametrize("role", ["parser", "masker", "warper", "generator"])
 def test_an_interrupted_run_resumes_to_the_same_state(tiny, drawn, tmp_path, monkeypatch, role):
     def run(name):
-        train(tiny, drawn, tmp_path / name, stages=[role], scratch=True, drawn=drawn, device="cpu")
+        stages = ["warper", role] if role == "generator" else [role]  # it lights the warped garment
+        train(tiny, drawn, tmp_path / name, stages=stages, scratch=True, drawn=drawn, device="cpu")
         return load_file(tmp_path / name / "checkpoints" / f"{role}.safetensors")
 
     unbroken, learn = run("unbroken"), Learner.learn
 
     def interrupted(self, step, batches):
         losses = learn(self, step, batches)
-        if step == 2:
+        if step == 2 and self.name == role:
             raise KeyboardInterrupt
         return losses
 
@@ -64,7 +65,7 @@ def test_the_generator_learns_to_paint_layers(drawn, tmp_path):
 
 def test_the_critic_of_folds_can_judge_frozen_features(toy, drawn, tmp_path):
     stage = {"critic": {"name": "folds", "widths": [8, 8], "features": [64]}, "losses": {"likeness": 1}}
-    train(toy("vii", training={"generator": stage}), drawn, tmp_path, stages=["generator"], device="cpu")
+    train(toy("vii", training={"generator": stage}), drawn, tmp_path, stages=["warper", "generator"], device="cpu")
     state = load_file(tmp_path / "checkpoints/generator.safetensors")
     moments = [value for key, value in state.items() if key.endswith("exp_avg") and value.shape == (128, 64, 4, 4)]
     assert len(moments) == 1 and moments[0].any()

@@ -28,7 +28,7 @@ training:
     learning_rate: 0.0015
     augment: [view, disguise, relight, plain-tops]
     critic: {name: folds, kind: plain}
-    losses: {layers: 5.0, slopes: 5.0, tone: 1.0, adversarial: 0.04}
+    losses: {layers: 5.0, slopes: 5.0, tone: 1.0, rims: 0.25, adversarial: 0.04}
   masker:  # after the warper, which labels its collars and landmarks
     steps: 11000
     batch_size: 8
