@@ -33,9 +33,9 @@ class Painting:
 
 def changed_layers(bases: Tensor, head: Tensor) -> Layers:
     """From `continued_colours` and a network's (B, 4 * CHANGES, H/2, W/2) corrections."""
-    change = (0.5 * F.pixel_shuffle(head.float().contiguous(), 2)).tanh()
-    bases = F.interpolate(bases, scale_factor=2, mode="bilinear")
-    behind, lower, skin = (bases + change[:, :9] * (bases + 0.1)).chunk(3, 1)
+    change = F.pixel_shuffle(head, 2).to(torch.float32, memory_format=torch.contiguous_format).mul_(0.5).tanh_()
+    bases = F.interpolate(bases + 0.1, scale_factor=2, mode="bilinear")
+    behind, lower, skin = bases.addcmul(change[:, :9], bases).sub_(0.1).chunk(3, 1)
     return Layers(behind, lower, skin, change[:, 9:])
 
 

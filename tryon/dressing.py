@@ -15,13 +15,15 @@ from generators.painting import Painting, flattened
 from generators.records import Canvas, Conditions, Indication, Repainting, Synthesis
 from parsers.representations import PHOTOGRAPHIC, resized
 from tryon.framing import HEIGHT, WIDTH
-from tryon.occlusion import Settled, settle
+from tryon.occlusion import Cut, Settled, settle
 from tryon.records import map_tensors
 from tryon.registry import trait
 from tryon.repainting import repainting
 from tryon.scene import Scene, Shape
 from tryon.wiring import inpaints, reads_of, size_of
-from warping.sampling import sample
+from warping.pair_encoder import Features
+from warping.sampling import choose, sample
+from warping.skeleton import PARTS
 from warping.warp import Warp
 
 ANSWERS = {"indicator": "indication", "warper": "warp", "refiner": "body", "generator": "synthesis"}  # by role
@@ -31,7 +33,7 @@ class Dressing:
     """Each stage runs when its answer is first wanted; `tryon.wiring` has checked that this is in the type's order.
 
     Training may give the `true_layout`, which later stages then read in place of the predicted one.
-    `seeds` and `sampling` are for a generator that draws random numbers.
+    `seeds` and `sampling` are for a generator that draws random numbers. `features` are the warper's, if it has them.
     """
 
     def __init__(
@@ -42,9 +44,10 @@ class Dressing:
         true_layout: Tensor | None = None,
         seeds: Sequence[int] = (),
         sampling: Mapping[str, Any] | None = None,
+        features: Features | None = None,
     ) -> None:
         self.spec, self.parts, self.scene, self.true_layout = spec, parts, scene, true_layout
-        self.seeds, self.sampling = seeds, sampling or {}
+        self.seeds, self.sampling, self.features = seeds, sampling or {}, features
         self.inpaints = inpaints(spec)
         self._warped: dict[Shape, Tensor] = {}
 
@@ -57,7 +60,9 @@ class Dressing:
     @cached_property
     def warp(self) -> Warp:
         shape, warper, collar = self.shape_of("warper"), self.parts["warper"], self.scene.collar
-        more = {"collar": resized(collar, shape)} if collar is not None and "collar" in trait(warper, "WANTS") else {}
+        more: dict[str, Any] = {"features": self.features} if self.features else {}
+        if collar is not None and "collar" in trait(warper, "WANTS"):
+            more["collar"] = resized(collar, shape)
         return warper(self.maps_for("warper"), self.map("flat", shape), self.scene.skeleton, **more)
 
     @cached_property
@@ -96,11 +101,20 @@ class Dressing:
     @cached_property
     def settled(self) -> Settled:
         """The layout, made to agree with the photo, for cutting out layers."""
-        scene, outline = self.scene.at((HEIGHT, WIDTH)), None
+        scene, cut = self.scene.at((HEIGHT, WIDTH)), None
         if scene.collar is not None and scene.straps is not None and "warp" in vars(self):
-            flat = torch.cat([scene.garment[:, 3:] - scene.collar, scene.straps], 1)
-            outline = sample(flat, self.grids[0][:, 0], "zeros")
-        return settle(self.layout_logits, scene.ground, outline)
+            (grids, choice), mask = self.grids, scene.garment[:, 3:]
+            front, straps = sample(torch.cat([mask - scene.collar, scene.straps], 1), grids[:, 0], "zeros").chunk(2, 1)
+            cut = Cut(front, straps, self.on_sleeves * (1 - sample(mask, choose(grids, choice), "zeros")))
+        return settle(self.layout_logits, scene.ground, cut)
+
+    @cached_property
+    def on_sleeves(self) -> Tensor:
+        """1 where the warp reads a sleeve."""
+        choice = self.grids[1]
+        if choice.shape[1] != PARTS:
+            return torch.zeros_like(choice[:, :1])
+        return (0.7 * (torch.maximum(choice[:, 1:2], choice[:, 2:]) - choice[:, :1]) + 0.5).clamp(0, 1)
 
     @cached_property
     def hole(self) -> Tensor:

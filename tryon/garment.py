@@ -124,7 +124,7 @@ def analyse_garment(
     contrast = strap_contrast(mask, to_pixels(image[0])) if alpha is None else np.ones_like(mask)
     mask = np.where(maps.mask[0, 0].cpu().numpy() < _DOUBT, mask * (4 * contrast - 0.5).clip(0, 1), mask)
     front, back = straps_of(mask)
-    inside = np.maximum(maps.collar.sigmoid()[0, 0].cpu().numpy() * mask * (1 - front), back)
+    inside = np.maximum(_up_to_the_nape(maps.collar.sigmoid()[0, 0].cpu().numpy()) * mask * (1 - front), back)
     outside = mask * (inside < _FRONT) * (contrast > 0.8)
     cloth, collar, straps = torch.from_numpy(np.stack([mask, inside, front])).to(runtime.device)[None].chunk(3, 1)
     return Garment(
@@ -179,6 +179,11 @@ def _without_pinholes(mask: np.ndarray) -> np.ndarray:
         doubtful[0] = doubtful[gaps[[0, -1]]] = False
         mask = np.maximum(mask, doubtful.take(gaps))
     return mask
+
+
+def _up_to_the_nape(collar: np.ndarray) -> np.ndarray:
+    """What lies above inner collar is inner collar too, however much a label or a stripe looks like the front."""
+    return np.maximum.accumulate(_largest_piece(collar)[::-1])[::-1]
 
 
 def _largest_piece(mask: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from generators.layout import Region
 from parsers.agnostic import grow, hidden_straps, old_top
 from parsers.body import Body
 from parsers.labels import ARMS, Label, mask_of
+from tryon.occlusion import Ground
 
 _SHADOW = 5  # pixels: how far a cuff or a neckline shades the skin
 _SLACK = 3  # pixels by which the new garment may fall short of the old, and still cast its shadow
@@ -27,10 +29,12 @@ class Holes(NamedTuple):
         return self.tight.lerp(self.wide, grow(bared, _SHADOW + _SLACK))
 
 
-def holes_of(labels: Tensor, likeliest: Tensor, body: Body, free: Tensor) -> Holes:
-    """The `labels` err towards the top, and the `likeliest` ones do not. `free` is 0 on what stays in front."""
-    top, straps = mask_of(labels, Label.UPPER), hidden_straps(labels, body)
-    usual = torch.maximum(old_top(labels), straps)
-    shadow = grow(top, _SHADOW) * mask_of(labels, Label.TORSO_SKIN, *ARMS) * (free > 0.5)
-    tight = usual * (old_top(likeliest) + top + straps).clamp(max=1)
+def holes_of(labels: Tensor, likeliest: Tensor, body: Body, ground: Ground) -> Holes:
+    """The `labels` err towards the top, and the `likeliest` ones do not."""
+    top, free = mask_of(labels, Label.UPPER), ground.free > 0.5
+    cuff_corners = grow(((ground.bared - ground.seen)[:, Region.BACKGROUND, None] > 0.3).float(), 3) * free
+    missed = torch.maximum(hidden_straps(labels, body), cuff_corners * (ground.bared[:, Region.BACKGROUND, None] > 0.5))
+    usual = torch.maximum(old_top(labels), missed)
+    shadow = grow(top, _SHADOW) * mask_of(labels, Label.TORSO_SKIN, *ARMS) * free
+    tight = usual * (old_top(likeliest) + top + missed).clamp(max=1)
     return Holes(top * mask_of(likeliest, Label.UPPER), tight, usual, torch.maximum(usual, shadow))

@@ -12,19 +12,21 @@ from generators.layout import PREDICTED, Region, blurred, one_hot, soften
 from parsers.agnostic import grow, hands, strap_lines
 from parsers.body import Body
 from parsers.labels import ARMS, Label
+from tryon.cuffs import continued_arms
 from tryon.regions import shares_of
 from warping.sampling import sample
 
 _PINHOLE = 20  # pixels
 _STEPS = 32  # along each arm bone
-# In logits: how far the layout leans towards the photo's outline and hem, its bare arms, and the garment's neckline.
-_TO_OUTLINE, _TO_ARMS, _TO_NECKLINE = 3, 1, 4
+# In logits: how far the layout leans towards the photo's outline and hem, its bare arms, and the garment's own cut.
+_TO_OUTLINE, _TO_ARMS, _TO_NECKLINE, _TO_SLEEVES = 3, 1, 4, 4
 
 
 class Ground(NamedTuple):
     """What the photo says, whatever the garment. Maps are (B, channels, H, W)."""
 
     seen: Tensor  # the regions' shares; the garment's is the old top's
+    bared: Tensor  # the same, with her arms continued under the old sleeves
     no_trousers: Tensor  # (B, 1, 1): whether the photo has none to continue
     leaning: Tensor  # added to the logits where the new top's edge is decided
     free: Tensor  # 0 on what stays in front
@@ -36,6 +38,14 @@ class Ground(NamedTuple):
     place: Tensor  # the index of the nearest point of the `bones`
     bones: Tensor  # (B, 2, 4, _STEPS): a grid along the arms
     chest_row: Tensor  # (B,)
+
+
+class Cut(NamedTuple):
+    """The warped garment's own outline, which is crisp where a predicted one is a blur of likely ones."""
+
+    front: Tensor  # (B, 1, H, W): its share, without the inside of its back
+    straps: Tensor
+    past_sleeves: Tensor  # 1 where the warp reads beside a sleeve or beyond its cuff
 
 
 class Settled(NamedTuple):
@@ -62,8 +72,14 @@ def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
     sides = torch.cat([bone % 2 == 0, bone % 2 == 1], 1)
     on_arm, below_straps = distance < 0.25, (bone >= 2) | (along > 0.3)
     starts, ends = (joints[:, :, None] / joints.new_tensor([width, height]) * 2 - 1 for joints in body.arm_bones())
+    inside, outside = continued_arms(arms, seen[:, Region.BACKGROUND, None], body)
+    bared, arms = seen.clone(), arms * (1 - outside) + inside * old[:, None]
+    _move(bared, Region.GARMENT, Region.LIMB, inside)
+    _move(bared, Region.LIMB, Region.BACKGROUND, outside)
+    _move(bared, Region.GARMENT, Region.BACKGROUND, outside)
     return Ground(
         seen,
+        bared,
         no_trousers,
         leaning,
         1 - torch.maximum(in_front, hands(labels, body)),
@@ -78,22 +94,29 @@ def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
     )
 
 
-def settle(logits: Tensor, ground: Ground, outline: Tensor | None = None) -> Settled:
-    """`logits` are the predicted layout. `outline` is the warped garment's front, and its straps."""
+def _move(shares: Tensor, source: Region, target: Region, where: Tensor) -> None:
+    moved = shares[:, source, None] * where
+    shares[:, source, None] -= moved
+    shares[:, target, None] += moved
+
+
+def settle(logits: Tensor, ground: Ground, cut: Cut | None = None) -> Settled:
+    """`logits` are the predicted layout."""
     logits = F.interpolate(logits.float().contiguous(), ground.seen.shape[2:], mode="bilinear")
     logits[:, Region.LOWER] -= 30 * ground.no_trousers
     beneath = 3 * logits
     beneath[:, Region.GARMENT] = -1000
-    uncovered = ground.seen.clone()
+    uncovered, unknown = ground.bared.clone(), ground.bared[:, Region.GARMENT, None]
     uncovered[:, Region.GARMENT] = 0
-    uncovered[:, :PREDICTED].addcmul_(ground.seen[:, Region.GARMENT, None], beneath.softmax(1))
-    _smooth_arms(uncovered, ground.seen[:, Region.GARMENT, None])
+    uncovered[:, :PREDICTED].addcmul_(unknown, beneath.softmax(1))
+    _smooth_arms(uncovered, unknown)
 
     unlike = _other_sleeves(logits, ground)
     logits = logits + ground.leaning
     logits[:, Region.BACKGROUND] -= unlike * ground.leaning[:, Region.BACKGROUND]
-    if outline is not None:  # a predicted neckline is a blur of likely ones
-        logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * outline[:, :1] - 1)
+    if cut:
+        logits[:, Region.GARMENT, None] -= _TO_SLEEVES * unlike[:, None] * cut.past_sleeves
+        logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * cut.front - 1)
     cloth, limb = logits[:, Region.GARMENT, None], logits[:, Region.LIMB, None]
     rival = torch.maximum(logits[:, :1], logits[:, Region.TORSO_SKIN :].amax(1, keepdim=True))
     garment = _follow_arms((cloth - rival).sigmoid(), (limb - cloth).sigmoid() * (limb == rival), ground)
@@ -101,22 +124,18 @@ def settle(logits: Tensor, ground: Ground, outline: Tensor | None = None) -> Set
     # A narrow midriff is no rim: covering its narrowest parts would leave a window.
     garment = _cover_rims(garment, skin).lerp(garment, grow(uncovered[:, Region.LOWER, None], 8))
     garment = soften(torch.minimum(soften(garment), ground.free))
-    keep, fill = _crumbs_and_pinholes(garment, ground.chest_row).chunk(2, 1)
+    keep, fill = _crumbs_and_pinholes(garment, ground.chest_row, cut.past_sleeves if cut else 0 * garment).chunk(2, 1)
     garment = torch.maximum(garment * keep, fill * ground.free)
-    if outline is not None:  # no layout is sure enough of a thin strap
-        garment = torch.maximum(
-            garment, soften(1.4 * outline[:, 1:] * skin).clamp(max=1) * ground.shoulders * ground.free
-        )
+    if cut:  # no layout is sure enough of a thin strap
+        garment = torch.maximum(garment, soften(1.4 * cut.straps * skin).clamp(max=1) * ground.shoulders * ground.free)
     regions = soften(uncovered).max(1, keepdim=True).indices.masked_fill(garment > 0.5, Region.GARMENT)
     return Settled(one_hot(regions), garment, uncovered)
 
 
 def _smooth_arms(uncovered: Tensor, old: Tensor) -> None:
     """In place. A newly bared arm would have all the bumps of the sleeve that it was in."""
-    background, limb = uncovered[:, Region.BACKGROUND, None], uncovered[:, Region.LIMB, None]
-    shaved = limb * (6 * blurred(background, 4) - 2.2).clamp(0, 1) * (3 * old).clamp(max=1)
-    background += shaved
-    limb -= shaved
+    bumps = (6 * blurred(uncovered[:, Region.BACKGROUND, None], 4) - 2.2).clamp(0, 1)
+    _move(uncovered, Region.LIMB, Region.BACKGROUND, bumps * (3 * old).clamp(max=1))
 
 
 def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:
@@ -127,15 +146,17 @@ def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:
     return (differs[..., None, None] * ground.around_arms).amax(1)
 
 
-def _crumbs_and_pinholes(garment: Tensor, chest_rows: Tensor) -> Tensor:
-    """Two maps. The first is 0 around small islands of cloth below the chest: a hand or a bangle that the parser took
-    for a cuff. The second is 1 on specks of anything else that cloth encloses.
+def _crumbs_and_pinholes(garment: Tensor, chest_rows: Tensor, past_sleeves: Tensor) -> Tensor:
+    """Two maps. The first is 0 around islands of cloth that lie past the sleeves, or are small and below the chest, as
+    a bangle is that the parser took for a cuff. The second is 1 on specks of anything else that cloth encloses.
     """
-    maps = []
-    for share, chest in zip(garment[:, 0].detach().cpu().numpy(), chest_rows.tolist(), strict=True):
-        _, pieces, stats, _ = cv2.connectedComponentsWithStats((share > 0.3).astype(np.uint8))
+    maps, both = [], torch.cat([garment, past_sleeves], 1).detach().cpu().numpy()
+    for (share, past), chest in zip(both, chest_rows.tolist(), strict=True):
+        count, pieces, stats, _ = cv2.connectedComponentsWithStats((share > 0.3).astype(np.uint8))
         areas = stats[:, cv2.CC_STAT_AREA]
-        keep = ((areas > 0.03 * areas[1:].sum()) | (stats[:, cv2.CC_STAT_TOP] < chest)).take(pieces)
+        wanted = (areas > 0.03 * areas[1:].sum()) | (stats[:, cv2.CC_STAT_TOP] < chest)
+        wanted[1:] &= np.bincount(pieces[past > 0.5], minlength=count)[1:] < 0.7 * areas[1:]
+        keep = wanted.take(pieces)
         _, gaps, stats, _ = cv2.connectedComponentsWithStats((share < 0.6).astype(np.uint8))
         maps.append([keep, (stats[:, cv2.CC_STAT_AREA] < _PINHOLE).take(gaps) & (gaps > 0)])
     return torch.from_numpy(np.array(maps)).to(garment.device)

@@ -22,6 +22,7 @@ from tryon.annotations.keypoints import Keypoints
 from tryon.building import build_all, naming_needs
 from tryon.dressing import ANSWERS, Dressing
 from tryon.errors import TryOnError, require_known
+from tryon.features import FeatureStore
 from tryon.files import PathLike
 from tryon.finishing import finish
 from tryon.framing import HEIGHT, WIDTH
@@ -65,6 +66,7 @@ class Pipeline:
         self._spec, self.parts, self.runtime = spec, parts, Runtime.choose(device, precision)
         self._networks = {role: self.runtime.for_inference(part.module) for role, part in parts.items()}
         self._finder = Finder(self._networks["parser"], self.runtime) if "parser" in parts else None
+        self._features = FeatureStore.if_useful(spec, self._networks.get("warper"), self.runtime)
         self._labeller = None if labeller is None else load_labeller(labeller, scheme, self.runtime)
         self._poser = None if poser is None else load_poser(poser, self.runtime)
         is_small = working_size(spec) == (WIDTH, HEIGHT) and not inpaints(spec)
@@ -147,7 +149,7 @@ class Pipeline:
             given = replace(given, keypoints=found.keypoints) if parser.poser else given
         person = analyse_person(pixels, name, parser.finder, person_index, given, self._spec["categories"] != ["upper"])
         _ = person.stance, person.busyness  # now, and not in the first of her try-ons
-        return person
+        return self._with_features(person)
 
     @torch.inference_mode()
     def prepare_garment(
@@ -177,7 +179,12 @@ class Pipeline:
             photo = analyse_garment(photo, self._networks["masker"], self.runtime, self._finder, mask)
             photo = replace(photo, worn=worn)
         garment = photo if colour is None else recoloured(photo, colour)
-        return garment if logo is None else with_logo(garment, logo, logo_at, logo_size)
+        return self._with_features(garment if logo is None else with_logo(garment, logo, logo_at, logo_size))
+
+    def _with_features[Prepared: (Person, Garment)](self, one: Prepared) -> Prepared:
+        if self._features and one.image.device == self.runtime.device:
+            self._features.of(one)
+        return one
 
     @overload
     def __call__(self, person: Photo | Person, garment: Photo | Garment, **options: Any) -> Result: ...
@@ -259,7 +266,9 @@ class Pipeline:
         scenes = [
             scene_of(*pair, one, category, working_size(self._spec)) for pair, one in zip(pairs, masks, strict=True)
         ]
-        dressing = Dressing(self._spec, self._networks, Scene.stacked(scenes), None, [seed] * len(pairs), sampling)
+        features = self._features.of_pairs(pairs) if self._features and mask is None else None  # a mask relabels her
+        seeds = [seed] * len(pairs)
+        dressing = Dressing(self._spec, self._networks, Scene.stacked(scenes), None, seeds, sampling, features)
         with naming_needs(), self.runtime.autocast():
             for role in (role for role in STAGES[self._spec["type"]] if role in self.parts):
                 trusts = self._accept(dressing) if role == "generator" else []

@@ -1,14 +1,12 @@
 """The last touches to a generator's layers, where geometry knows better than a network: folds and contact shadows."""
 
 import torch
-from torch import Tensor
 from torch.nn import functional as F
 
 from generators.drape import draped
 from generators.layout import Region, blurred, soften
 from generators.painting import Layers, Painting
 from tryon.dressing import Dressing
-from warping.skeleton import PARTS
 
 _UNDER_HAIR, _UNDER_HEMS, _ROUND_ARMS = 0.15, 0.15, 0.2  # how much each darkens
 
@@ -19,15 +17,9 @@ def shaded(painting: Painting, dressing: Dressing) -> Layers:
     if not painting.folds or stance is None or {*dressing.scene.categories} != {"upper"}:
         return layers
     garment, limb = dressing.settled.garment, dressing.settled.layout[:, Region.LIMB, None]
-    folds = draped(stance.folds, _sleeves(dressing.grids[1]), stance.below_armpits)
+    folds = draped(stance.folds, dressing.on_sleeves, stance.below_armpits)
     light = layers.light + painting.folds * folds - _UNDER_HAIR * stance.by_hair
     lit = 1 - _UNDER_HEMS * soften(F.pad(garment, (0, 0, 1, -1)))
     near_limb, near_cloth = blurred(torch.cat([limb, garment], 1), 2).chunk(2, 1)
     turning_away = near_limb.lerp((1 - near_limb - near_cloth).relu(), limb)  # or, beside an arm, in its shadow
     return Layers(layers.behind, layers.lower * lit, layers.skin * (lit * (1 - _ROUND_ARMS * turning_away)), light)
-
-
-def _sleeves(choice: Tensor) -> Tensor:
-    if choice.shape[1] != PARTS:
-        return torch.zeros_like(choice[:, :1])
-    return (0.7 * (torch.maximum(choice[:, 1:2], choice[:, 2:]) - choice[:, :1]) + 0.5).clamp(0, 1)

@@ -31,7 +31,7 @@ def stance_of(subject: Subject, chances: Tensor) -> Stance:
     half, likeliest = (height // 2, width // 2), replace(subject, labels=chances.max(1, keepdim=True).indices.byte())
     ground, (bone, along, _) = ground_of(chances, labels, body), body.nearest_arm_bone(half, 2)
     return Stance(
-        holes_of(labels, likeliest.labels, body, ground.free),
+        holes_of(labels, likeliest.labels, body, ground),
         represent(["compact"], likeliest, half).contiguous(memory_format=torch.channels_last),
         body.skeleton(height, width),
         ground,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from warping.layers import conv, resize, zeroed
-from warping.pair_encoder import Encoded
+from warping.pair_encoder import Encoded, Features, garment_input
 from warping.part_flow import PartFlow, moved_features
 from warping.warp import Warp
 
@@ -25,10 +25,20 @@ class DualPath(PartFlow):
         self.edges, self.warped_edges = nn.Conv2d(fine, 8, 1), nn.Conv2d(8, fine, 1)  # few channels warp faster
         self.layout = nn.Sequential(conv(fine, fine), nn.Conv2d(fine, regions, 3, padding=1))
 
-    def forward(self, person: Tensor, garment: Tensor, skeleton: Tensor, collar: Tensor | None = None) -> Warp:
+    def garment_features(self, garment: Tensor, collar: Tensor | None = None) -> list[Tensor]:
         """`collar` is the share of the garment that is the inside of its back, which shows where the neckline is."""
-        marks = None if collar is None else self.collar(collar)
-        return self.decode(self.encode(person, garment, skeleton, marks), skeleton)
+        return self.garment(garment_input(garment), None if collar is None else self.collar(collar))
+
+    def forward(
+        self,
+        person: Tensor,
+        garment: Tensor,
+        skeleton: Tensor,
+        collar: Tensor | None = None,
+        features: Features | None = None,
+    ) -> Warp:
+        features = features or Features(self.person_features(person, skeleton), self.garment_features(garment, collar))
+        return self.decode(self.join(features, skeleton), skeleton)
 
     def indicate(self, paths: Tensor, encoded: Encoded, grids: Tensor, choice: Tensor) -> Tensor:
         edges = self.warped_edges(moved_features(self.edges(encoded.garments[0]), grids, choice))

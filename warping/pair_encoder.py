@@ -12,8 +12,15 @@ from warping.sampling import identity_grid
 from warping.skeleton import ON_FLAT_GARMENT, skeleton_grids
 
 
+class Features(NamedTuple):
+    """Of each alone, at strides 2, 4, 8 and 16."""
+
+    people: list[Tensor]
+    garments: list[Tensor]
+
+
 class Encoded(NamedTuple):
-    people: list[Tensor]  # features at strides 2, 4, 8 and 16
+    people: list[Tensor]  # the features, of which the coarsest have seen the garment's
     garments: list[Tensor]
     summary: Tensor  # (B, C): of both
     grids: Tensor  # (B, PARTS, 2, H/2, W/2), from the skeletons alone
@@ -59,17 +66,26 @@ class PairEncoder(nn.Module):
         self.attention = Attention(widths[-1], attention_layers)
         self.skeleton = zeroed(nn.Linear(widths[-1], 2 * len(ON_FLAT_GARMENT)))
 
-    def encode(self, person: Tensor, garment: Tensor, skeleton: Tensor, marks: Tensor | None = None) -> Encoded:
+    def person_features(self, person: Tensor, skeleton: Tensor) -> list[Tensor]:
         typical = constant(ON_FLAT_GARMENT, skeleton.device).expand_as(skeleton)
         grids, choice = skeleton_grids(skeleton, typical, *person.shape[2:])
-        people = self.person(torch.cat([person, grids[:, 0].clamp(-2, 2), choice[:, 1:].sigmoid()], 1))
-        garments = self.garment(_garment_input(garment), marks)
-        people[-1], garments[-1], summary = self.attention(people[-1], garments[-1])
-        on_garment = typical + 0.1 * self.skeleton(summary).float().view_as(typical)
-        return Encoded(people, garments, summary, *skeleton_grids(skeleton, on_garment, *person.shape[2:]))
+        return self.person(torch.cat([person, grids[:, 0].clamp(-2, 2), choice[:, 1:].sigmoid()], 1))
+
+    def garment_features(self, garment: Tensor) -> list[Tensor]:
+        return self.garment(garment_input(garment))
+
+    def encode(self, person: Tensor, garment: Tensor, skeleton: Tensor) -> Encoded:
+        return self.join(Features(self.person_features(person, skeleton), self.garment_features(garment)), skeleton)
+
+    def join(self, features: Features, skeleton: Tensor) -> Encoded:
+        (*people, person), (*garments, garment) = features
+        person, garment, summary = self.attention(person, garment)
+        shifts = 0.1 * self.skeleton(summary).float().view_as(skeleton)
+        grids = skeleton_grids(skeleton, constant(ON_FLAT_GARMENT, skeleton.device) + shifts, *people[0].shape[2:])
+        return Encoded([*people, person], [*garments, garment], summary, *grids)
 
 
-def _garment_input(garment: Tensor) -> Tensor:
+def garment_input(garment: Tensor) -> Tensor:
     """Colour, mask, and faint detail amplified: a black neckline on a black inner collar is otherwise invisible."""
     colour, mask = garment.contiguous().split(3, 1)
     grey = colour.mean(1, keepdim=True)

@@ -1,5 +1,7 @@
 """The shipped weights, judged by the exact labels of drawn figures and by held-out real photos."""
 
+import gc
+import weakref
 from itertools import pairwise
 
 import numpy as np
@@ -118,6 +120,22 @@ def test_cloth_of_the_backdrops_colour_inside_a_top_is_still_top(pipeline, shirt
 def test_prepared_photos_give_the_same_picture_every_time(pipeline, photos):
     person, garment = pipeline.prepare_person(photos[0]), pipeline.prepare_garment(photos[1])
     assert pipeline(person, garment).image == pipeline(person, garment).image == pipeline(*photos).image
+
+
+def test_a_prepared_pair_serves_other_weights_and_is_not_kept_alive(pipeline, photos):
+    other = Pipeline.from_spec("vii", pretrained=False, generator={"widths": [8, 8, 8]})
+    person, garment = other.prepare_person(photos[0]), other.prepare_garment(photos[1])
+    assert pipeline(person, garment).image == pipeline(*photos).image
+    watched = weakref.ref(person)
+    del person
+    gc.collect()
+    assert watched() is None
+
+
+def test_no_cloth_returns_past_a_short_sleeve_on_an_outstretched_arm(pipeline, real_data):
+    ids = (real_data / "validation_ids.txt").read_text().split()
+    result = pipeline(real_data / f"train/image/{ids[3]}.jpg", real_data / f"train/cloth/{ids[4]}.jpg").image
+    assert (np.asarray(result)[:, 305:].max(2) < 60).sum() < 30  # the top is black
 
 
 def test_bfloat16_agrees_with_float32(photos):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import IO, Any
 
 KEPT_BYTES = 120_000_000
-_TENSOR_BYTES = 7_000_000  # of an analysis, beside its photo's pixels and a garment's textures
+_TENSOR_BYTES = 10_000_000  # of an analysis, beside its photo's pixels and a garment's textures
 
 
 class Shelf:
