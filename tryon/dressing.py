@@ -105,7 +105,8 @@ class Dressing:
         if scene.collar is not None and scene.straps is not None and "warp" in vars(self):
             (grids, choice), mask = self.grids, scene.garment[:, 3:]
             front, straps = sample(torch.cat([mask - scene.collar, scene.straps], 1), grids[:, 0], "zeros").chunk(2, 1)
-            cut = Cut(front, straps, self.on_sleeves * (1 - sample(mask, choose(grids, choice), "zeros")))
+            off_cloth = 1 - sample(mask, choose(grids, choice), "zeros")
+            cut = Cut(front, straps, self.on_sleeves, self.on_sleeves * off_cloth)
         return settle(self.layout_logits, scene.ground, cut)
 
     @cached_property

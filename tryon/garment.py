@@ -28,6 +28,7 @@ _STEP, _KEPT_TEXTURES = 1.15, 4  # textures come in few sizes, so that one serve
 _SURE = 0.9  # the share that some pixel of the mask must reach; a blank picture gets a lukewarm one all over
 _DOUBT = 3  # the masker's logit under which a pixel may be a gap
 _FRONT = 0.25  # the chance of inner collar under which cloth is used: a label on her neck is worse than a lost seam
+_MOST_SLITS = 0.008  # of the garment
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
 _PLAIN, _BLUR = 3, 2  # in a resized JPEG: the levels by which padding varies, and the pixels that its edge spans
 
@@ -124,8 +125,10 @@ def analyse_garment(
     contrast = strap_contrast(mask, to_pixels(image[0])) if alpha is None else np.ones_like(mask)
     mask = np.where(maps.mask[0, 0].cpu().numpy() < _DOUBT, mask * (4 * contrast - 0.5).clip(0, 1), mask)
     front, back = straps_of(mask)
-    inside = np.maximum(_up_to_the_nape(maps.collar.sigmoid()[0, 0].cpu().numpy()) * mask * (1 - front), back)
+    inside = np.maximum(_whole_opening(maps.collar.sigmoid()[0, 0].cpu().numpy()) * mask * (1 - front), back)
     outside = mask * (inside < _FRONT) * (contrast > 0.8)
+    if alpha is None:
+        outside[_slits(mask, to_pixels(image[0]))] = 0
     cloth, collar, straps = torch.from_numpy(np.stack([mask, inside, front])).to(runtime.device)[None].chunk(3, 1)
     return Garment(
         np.pad(pixels, (*margins, (0, 0)), "edge") if margins.any() else pixels,
@@ -181,9 +184,23 @@ def _without_pinholes(mask: np.ndarray) -> np.ndarray:
     return mask
 
 
-def _up_to_the_nape(collar: np.ndarray) -> np.ndarray:
-    """What lies above inner collar is inner collar too, however much a label or a stripe looks like the front."""
-    return np.maximum.accumulate(_largest_piece(collar)[::-1])[::-1]
+def _whole_opening(collar: np.ndarray) -> np.ndarray:
+    """A neck's opening is convex, however much a label or a stripe within it looks like the front."""
+    collar = _largest_piece(collar)
+    hull = np.zeros_like(collar)
+    if (points := cv2.findNonZero(_largest_piece(collar * (collar > 0.45)))) is not None:
+        cv2.fillConvexPoly(hull, cv2.convexHull(points), [1])
+    return np.maximum(collar, 2 * cv2.GaussianBlur(hull, (0, 0), 1.2) - 1)
+
+
+def _slits(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Backdrop that the mask has closed over, as in an armpit. Where there is much of it, it is a white trim."""
+    cloth, square = (mask > 0.5).astype(np.uint8), np.ones((3, 3), np.uint8)
+    contrast = np.abs(pixels - np.median(pixels[[0, -1]], (0, 1)).astype(np.int16)).max(2)
+    pale = (contrast < 0.7 * np.median(contrast[cloth > 0])) | (cloth == 0)
+    _, pieces = cv2.connectedComponents(pale.astype(np.uint8))
+    slits = np.isin(pieces, pieces[[0, -1]]) * (pieces > 0) * cv2.erode(cloth, square)
+    return cv2.dilate(slits * (slits.sum() < _MOST_SLITS * cloth.sum()), square) > 0
 
 
 def _largest_piece(mask: np.ndarray) -> np.ndarray:

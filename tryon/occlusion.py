@@ -35,7 +35,7 @@ class Ground(NamedTuple):
     arms: Tensor
     on_arm: Tensor  # two channels: near an arm's bones, and that below where straps may be
     around_arms: Tensor  # a channel for each
-    place: Tensor  # the index of the nearest point of the `bones`
+    place: Tensor  # a grid that reads the nearest point of the `bones`
     bones: Tensor  # (B, 2, 4, _STEPS): a grid along the arms
     chest_row: Tensor  # (B,)
 
@@ -45,6 +45,7 @@ class Cut(NamedTuple):
 
     front: Tensor  # (B, 1, H, W): its share, without the inside of its back
     straps: Tensor
+    sleeves: Tensor  # 1 where the warp reads one
     past_sleeves: Tensor  # 1 where the warp reads beside a sleeve or beyond its cuff
 
 
@@ -88,7 +89,7 @@ def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
         arms,
         torch.cat([on_arm, on_arm & below_straps], 1),
         sides * ((0.55 - distance) / 0.15).clamp(0, 1),
-        _STEPS * bone + ((_STEPS - 1) * along).round().long(),
+        torch.cat([(2 * along - 1) * (1 - 1 / _STEPS), bone / 2 - 0.75], 1),
         starts.lerp(ends, torch.linspace(0, 1, _STEPS, device=starts.device)[:, None]).permute(0, 3, 1, 2),
         body.shoulders.lerp(body.hips, 0.4)[..., 1].mean(1),
     )
@@ -104,6 +105,7 @@ def settle(logits: Tensor, ground: Ground, cut: Cut | None = None) -> Settled:
     """`logits` are the predicted layout."""
     logits = F.interpolate(logits.float().contiguous(), ground.seen.shape[2:], mode="bilinear")
     logits[:, Region.LOWER] -= 30 * ground.no_trousers
+    near_bare = grow(logits.softmax(1)[:, Region.TORSO_SKIN : Region.LIMB + 1].sum(1, keepdim=True).round(), 4)
     beneath = 3 * logits
     beneath[:, Region.GARMENT] = -1000
     uncovered, unknown = ground.bared.clone(), ground.bared[:, Region.GARMENT, None]
@@ -119,10 +121,10 @@ def settle(logits: Tensor, ground: Ground, cut: Cut | None = None) -> Settled:
         logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * cut.front - 1)
     cloth, limb = logits[:, Region.GARMENT, None], logits[:, Region.LIMB, None]
     rival = torch.maximum(logits[:, :1], logits[:, Region.TORSO_SKIN :].amax(1, keepdim=True))
-    garment = _follow_arms((cloth - rival).sigmoid(), (limb - cloth).sigmoid() * (limb == rival), ground)
+    shares = torch.cat([(cloth - rival).sigmoid(), (limb - cloth).sigmoid() * (limb == rival)], 1)
+    garment = _follow_arms(shares, near_bare, cut.sleeves if cut else 0 * near_bare, ground)
     skin = uncovered[:, Region.TORSO_SKIN : Region.LIMB + 1].sum(1, keepdim=True) + uncovered[:, Region.FACE, None]
-    # A narrow midriff is no rim: covering its narrowest parts would leave a window.
-    garment = _cover_rims(garment, skin).lerp(garment, grow(uncovered[:, Region.LOWER, None], 8))
+    garment = _cover_rims(garment, skin, near_bare)
     garment = soften(torch.minimum(soften(garment), ground.free))
     keep, fill = _crumbs_and_pinholes(garment, ground.chest_row, cut.past_sleeves if cut else 0 * garment).chunk(2, 1)
     garment = torch.maximum(garment * keep, fill * ground.free)
@@ -142,7 +144,7 @@ def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:
     """(B, H, W): 1 around an arm whose new sleeve ends elsewhere than the old, whose cuff would leave a step in it."""
     new = sample(logits, ground.bones).softmax(1)[:, Region.GARMENT]
     old = sample(ground.seen[:, Region.GARMENT, None], ground.bones)[:, 0]
-    differs = (((new - old).abs().mean(2).unflatten(1, (2, 2)).mean(1) - 0.1) * 8).clamp(0, 1)
+    differs = (((new - old).abs().mean(2).unflatten(1, (2, 2)).mean(1) - 0.08) * 12).clamp(0, 1)
     return (differs[..., None, None] * ground.around_arms).amax(1)
 
 
@@ -162,23 +164,28 @@ def _crumbs_and_pinholes(garment: Tensor, chest_rows: Tensor, past_sleeves: Tens
     return torch.from_numpy(np.array(maps)).to(garment.device)
 
 
-def _cover_rims(garment: Tensor, skin: Tensor) -> Tensor:
-    """Stretch the garment over thin rims of skin that peep out along its edge."""
+def _cover_rims(garment: Tensor, skin: Tensor, near_bare: Tensor) -> Tensor:
+    """Stretch the garment over thin rims of skin that peep out along its edge. A far arm or a midriff is no rim."""
     covered = garment.round()
     exposed = skin.round() * (1 - covered)
-    wide = grow(1 - grow(1 - exposed, 2), 5)
+    wide = torch.maximum(grow(1 - grow(1 - exposed, 2), 5), near_bare)
     return torch.maximum(garment, grow(exposed * (1 - wide) * grow(covered, 4), 1))
 
 
-def _follow_arms(garment: Tensor, limb: Tensor, ground: Ground) -> Tensor:
-    """The garment's share, made to fit the photo's bare arms: a sleeve hides all of one, and a bare one stays whole.
+def _follow_arms(shares: Tensor, near_bare: Tensor, sleeves: Tensor, ground: Ground) -> Tensor:
+    """From the garment's and the limbs' `shares`, the garment's, made to fit the photo's bare arms.
 
     The layout was predicted without sight of those arms, so it knows where a sleeve ends better than how wide they are.
+    A sleeve hides all of one, up to a straight cuff, and a bare one stays whole.
     """
-    shares = sample(torch.cat([garment, limb], 1), ground.bones)
-    # Near a cuff, which may be slanted, neither holds for the whole width of the arm.
-    throughout = ((-F.max_pool2d(-shares, (1, 9), 1, (0, 4)) - 0.6) * 5).clamp(0, 1)
-    nearest = throughout.flatten(2).gather(2, ground.place.flatten(2).expand(-1, 2, -1))
-    covered, bare = (nearest.view(ground.on_arm.shape) * ground.on_arm).chunk(2, 1)
-    garment = garment.lerp(torch.maximum(garment, (2 * soften(ground.arms)).clamp(max=1)), covered)
-    return garment.lerp(torch.minimum(garment, 1 - ground.arms), bare)
+    garment, on_bones = shares[:, :1], sample(shares, ground.bones)
+    # Near a short sleeve's cuff, which is slanted, neither holds for the whole width of the arm.
+    throughout = ((-F.max_pool2d(-on_bones, (1, 9), 1, (0, 4)) - 0.6) * 5).clamp(0, 1)
+    square = ((F.avg_pool2d(on_bones, (1, 5), 1, (0, 2), count_include_pad=False) - 0.5) * 12 + 0.5).clamp(0, 1)
+    square[:, :, :2, : _STEPS // 2] = 0
+    nearest, cuffed = sample(torch.cat([throughout, square], 1), ground.place).chunk(2, 1)
+    nearest[:, :1] *= 1 - near_bare  # the cloth over a far arm's bones may be the torso's
+    covered, bare = (torch.maximum(nearest, cuffed * sleeves) * ground.on_arm).chunk(2, 1)
+    wider = (2 * soften(ground.arms)).clamp(max=1)
+    garment = garment.lerp(torch.maximum(garment, wider), covered)
+    return garment.lerp(torch.minimum(garment, 1 - ground.arms.lerp(wider, cuffed[:, 1:] * sleeves)), bare)

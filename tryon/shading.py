@@ -4,11 +4,12 @@ import torch
 from torch.nn import functional as F
 
 from generators.drape import draped
-from generators.layout import Region, blurred, soften
+from generators.layout import Region, blurred, masked_mean, soften
 from generators.painting import Layers, Painting
 from tryon.dressing import Dressing
 
 _UNDER_HAIR, _UNDER_HEMS, _ROUND_ARMS = 0.15, 0.15, 0.2  # how much each darkens
+_ON_BLACK, _ON_WHITE = 2.4, 0.7  # the depth of folds: light is a share of the colour, which black has little of
 
 
 def shaded(painting: Painting, dressing: Dressing) -> Layers:
@@ -18,6 +19,9 @@ def shaded(painting: Painting, dressing: Dressing) -> Layers:
         return layers
     garment, limb = dressing.settled.garment, dressing.settled.layout[:, Region.LIMB, None]
     folds = draped(stance.folds, dressing.on_sleeves, stance.below_armpits)
+    flat = dressing.scene.garment[..., ::4, ::4]
+    paleness = masked_mean(flat[:, :3], flat[:, 3:]).mean(1, keepdim=True)
+    folds = folds * (_ON_BLACK + (_ON_WHITE - _ON_BLACK) * paleness.sqrt())
     light = layers.light + painting.folds * folds - _UNDER_HAIR * stance.by_hair
     lit = 1 - _UNDER_HEMS * soften(F.pad(garment, (0, 0, 1, -1)))
     near_limb, near_cloth = blurred(torch.cat([limb, garment], 1), 2).chunk(2, 1)
