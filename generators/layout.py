@@ -43,3 +43,10 @@ def blurred(x: Tensor, cell: int, passes: int = 1) -> Tensor:
 
 def masked_mean(picture: Tensor, mask: Tensor) -> Tensor:
     return (picture * mask).sum((2, 3), keepdim=True) / mask.sum((2, 3), keepdim=True).clamp(min=1)
+
+
+def relabel(shares: Tensor, source: Region, target: Region, where: Tensor) -> None:
+    """In place, by the share `where`."""
+    moved = shares[:, source, None] * where
+    shares[:, source, None] -= moved
+    shares[:, target, None] += moved

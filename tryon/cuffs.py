@@ -49,7 +49,7 @@ def _stump(shares: np.ndarray, arm: np.ndarray, size: float) -> _Stump | None:
     points, headings = arm[:2].repeat(_STEPS, 0) + travelled, bones / np.hypot(*bones.T).clip(0.02)[:, None]
     normals = headings[:, ::-1] * (-1, 1)
     places = (points[:, None] + normals[:, None] * _ACROSS[:, None]) * size - 0.5
-    strips = cv2.remap(shares, *places.astype(np.float32).transpose(2, 0, 1), cv2.INTER_LINEAR)
+    strips = cv2.remap(shares, places.astype(np.float32), None, cv2.INTER_LINEAR)
     rows = np.argmax(strips[..., 0].sum(1) * _APART > _THINNEST) + _MEASURED
     if rows[0] <= 2 * _MEASURED[0] or rows[-1] >= len(points):
         return None

@@ -15,6 +15,7 @@ from parsers.networks import GarmentMaps
 from tryon.annotations.given import read_mask
 from tryon.errors import TryOnError
 from tryon.framing import HEIGHT, Frame, frame_garment
+from tryon.garment_masks import SURE, largest_piece, slits, whole_opening, without_pinholes
 from tryon.images import Photo, describe, over_white, read_photo, to_pixels, to_tensor
 from tryon.mirroring import mirror_steps, reflected
 from tryon.runtime import Runtime
@@ -25,10 +26,8 @@ _SMALLEST_SHARE = 0.01  # of the photo
 # Undoes beforehand the blur of shrinking and of bilinear sampling, whose variance is about 0.2 square pixels.
 _UNBLUR = np.array([[0, -0.1, 0], [-0.1, 1.4, -0.1], [0, -0.1, 0]], np.float32)
 _STEP, _KEPT_TEXTURES = 1.15, 4  # textures come in few sizes, so that one serves many people
-_SURE = 0.9  # the share that some pixel of the mask must reach; a blank picture gets a lukewarm one all over
 _DOUBT = 3  # the masker's logit under which a pixel may be a gap
 _FRONT = 0.25  # the chance of inner collar under which cloth is used: a label on her neck is worse than a lost seam
-_MOST_SLITS = 0.008  # of the garment
 _WORN = 0.5  # the parser's confidence in a person from which the photo is refused
 _PLAIN, _BLUR = 3, 2  # in a resized JPEG: the levels by which padding varies, and the pixels that its edge spans
 
@@ -103,12 +102,12 @@ def analyse_garment(
         with runtime.autocast():
             maps = masker(image)
         if alpha is None:
-            mask = _without_pinholes((2 * maps.mask).sigmoid()[0, 0].cpu().numpy())
+            mask = without_pinholes((2 * maps.mask).sigmoid()[0, 0].cpu().numpy())
         else:
             mask = frame.crop(alpha) / np.float32(255)
         mask = mask * frame.on_photo(pixels)
-        mask = _largest_piece(mask) if own_mask is None else mask
-        if (mask > 0.5).sum() * (frame.height / HEIGHT) ** 2 < _SMALLEST_SHARE * pixels.size / 3 or mask.max() < _SURE:
+        mask = largest_piece(mask) if own_mask is None else mask
+        if (mask > 0.5).sum() * (frame.height / HEIGHT) ** 2 < _SMALLEST_SHARE * pixels.size / 3 or mask.max() < SURE:
             raise TryOnError(f"Found no garment in {name}. Use a photo of one top, seen from the front.")
         return image, mask, maps
 
@@ -125,10 +124,10 @@ def analyse_garment(
     contrast = strap_contrast(mask, to_pixels(image[0])) if alpha is None else np.ones_like(mask)
     mask = np.where(maps.mask[0, 0].cpu().numpy() < _DOUBT, mask * (4 * contrast - 0.5).clip(0, 1), mask)
     front, back = straps_of(mask)
-    inside = np.maximum(_whole_opening(maps.collar.sigmoid()[0, 0].cpu().numpy()) * mask * (1 - front), back)
+    inside = np.maximum(whole_opening(maps.collar.sigmoid()[0, 0].cpu().numpy()) * mask * (1 - front), back)
     outside = mask * (inside < _FRONT) * (contrast > 0.8)
     if alpha is None:
-        outside[_slits(mask, to_pixels(image[0]))] = 0
+        outside[slits(mask, to_pixels(image[0]))] = 0
     cloth, collar, straps = torch.from_numpy(np.stack([mask, inside, front])).to(runtime.device)[None].chunk(3, 1)
     return Garment(
         np.pad(pixels, (*margins, (0, 0)), "edge") if margins.any() else pixels,
@@ -139,7 +138,7 @@ def analyse_garment(
         straps,
         decode(maps.heat),
         alpha,
-        _inward(outside if outside.max() > _SURE else mask),
+        _inward(outside if outside.max() > SURE else mask),
     )
 
 
@@ -171,42 +170,6 @@ def _margins(pixels: np.ndarray) -> np.ndarray:
         return np.zeros((2, 2), int)
     margins = np.array([[top, len(shown) - bottom], [left, shown.shape[1] - right]])
     return margins + _BLUR * (margins > 0)
-
-
-def _without_pinholes(mask: np.ndarray) -> np.ndarray:
-    """A real gap is surely backdrop somewhere; one that is only doubtful is white cloth beside a dark print."""
-    for level in (0.7, _SURE) if mask.max() > _SURE else ():
-        count, numbered = cv2.connectedComponents((mask < level).astype(np.uint8))
-        gaps = numbered.astype(int)
-        doubtful = np.bincount(gaps[mask < 0.002], minlength=count) == 0
-        doubtful[0] = doubtful[gaps[[0, -1]]] = False
-        mask = np.maximum(mask, doubtful.take(gaps))
-    return mask
-
-
-def _whole_opening(collar: np.ndarray) -> np.ndarray:
-    """A neck's opening is convex, however much a label or a stripe within it looks like the front."""
-    collar = _largest_piece(collar)
-    hull = np.zeros_like(collar)
-    if (points := cv2.findNonZero(_largest_piece(collar * (collar > 0.45)))) is not None:
-        cv2.fillConvexPoly(hull, cv2.convexHull(points), [1])
-    return np.maximum(collar, 2 * cv2.GaussianBlur(hull, (0, 0), 1.2) - 1)
-
-
-def _slits(mask: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    """Backdrop that the mask has closed over, as in an armpit. Where there is much of it, it is a white trim."""
-    cloth, square = (mask > 0.5).astype(np.uint8), np.ones((3, 3), np.uint8)
-    contrast = np.abs(pixels - np.median(pixels[[0, -1]], (0, 1)).astype(np.int16)).max(2)
-    pale = (contrast < 0.7 * np.median(contrast[cloth > 0])) | (cloth == 0)
-    _, pieces = cv2.connectedComponents(pale.astype(np.uint8))
-    slits = np.isin(pieces, pieces[[0, -1]]) * (pieces > 0) * cv2.erode(cloth, square)
-    return cv2.dilate(slits * (slits.sum() < _MOST_SLITS * cloth.sum()), square) > 0
-
-
-def _largest_piece(mask: np.ndarray) -> np.ndarray:
-    """Without stray labels, props and watermarks."""
-    count, pieces, stats, _ = cv2.connectedComponentsWithStats((mask > 0.1).astype(np.uint8))
-    return mask * (pieces == stats[1:, cv2.CC_STAT_AREA].argmax() + 1) if count > 1 else mask
 
 
 def _inward(mask: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from generators.layout import Region
 from parsers.agnostic import grow, hidden_straps, old_top
 from parsers.body import Body
 from parsers.labels import ARMS, Label, mask_of
-from tryon.occlusion import Ground
+from tryon.ground import Ground
 
 _SHADOW = 5  # pixels: how far a cuff or a neckline shades the skin
 _SLACK = 3  # pixels by which the new garment may fall short of the old, and still cast its shadow

@@ -8,36 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from generators.layout import PREDICTED, Region, blurred, one_hot, soften
-from parsers.agnostic import grow, hands, strap_lines
-from parsers.body import Body
-from parsers.labels import ARMS, Label
-from tryon.cuffs import continued_arms
-from tryon.regions import shares_of
+from generators.layout import PREDICTED, Region, blurred, one_hot, relabel, soften
+from parsers.agnostic import grow
+from tryon.ground import Ground
 from warping.sampling import sample
 
 _PINHOLE = 20  # pixels
-_STEPS = 32  # along each arm bone
-# In logits: how far the layout leans towards the photo's outline and hem, its bare arms, and the garment's own cut.
-_TO_OUTLINE, _TO_ARMS, _TO_NECKLINE, _TO_SLEEVES = 3, 1, 4, 4
-
-
-class Ground(NamedTuple):
-    """What the photo says, whatever the garment. Maps are (B, channels, H, W)."""
-
-    seen: Tensor  # the regions' shares; the garment's is the old top's
-    bared: Tensor  # the same, with her arms continued under the old sleeves
-    no_trousers: Tensor  # (B, 1, 1): whether the photo has none to continue
-    leaning: Tensor  # added to the logits where the new top's edge is decided
-    free: Tensor  # 0 on what stays in front
-    chest: Tensor  # 1 where a neckline may lie
-    shoulders: Tensor  # 1 where a strap may lie
-    arms: Tensor
-    on_arm: Tensor  # two channels: near an arm's bones, and that below where straps may be
-    around_arms: Tensor  # a channel for each
-    place: Tensor  # a grid that reads the nearest point of the `bones`
-    bones: Tensor  # (B, 2, 4, _STEPS): a grid along the arms
-    chest_row: Tensor  # (B,)
+_TO_NECKLINE, _TO_SLEEVES = 4, 4  # in logits: how far the layout leans towards the garment's own cut
 
 
 class Cut(NamedTuple):
@@ -53,52 +30,6 @@ class Settled(NamedTuple):
     layout: Tensor  # (B, regions, H, W), one-hot
     garment: Tensor  # (B, 1, H, W): a soft share, whose edge at 0.5 is finer than a pixel
     uncovered: Tensor  # (B, regions, H, W): soft shares of what shows where the garment does not
-
-
-def ground_of(chances: Tensor, labels: Tensor, body: Body) -> Ground:
-    """From the photo's own parse."""
-    seen, (height, width) = shares_of(chances), labels.shape[2:]
-    old, arms = seen[:, Region.GARMENT], chances[:, ARMS].sum(1, keepdim=True)
-    # The networks see her outline only blurred. Where they put an edge near the photo's own, it moves onto that one,
-    # which saves inventing a sliver of backdrop or trousers.
-    leaning = torch.zeros_like(seen[:, :PREDICTED])
-    leaning[:, Region.BACKGROUND] = _TO_OUTLINE * (seen[:, Region.BACKGROUND] - old)
-    leaning[:, Region.LIMB] = _TO_ARMS * (arms[:, 0] - old)
-    leaning[:, Region.LOWER] = _TO_OUTLINE * (seen[:, Region.LOWER] - old)
-    no_trousers = ((labels == Label.LOWER).sum((1, 2, 3)) < 30).view(-1, 1, 1)
-    in_front = soften(chances[:, [Label.FACE, Label.HAIR, Label.ACCESSORY]].sum(1, keepdim=True))
-    neck, pelvis = body.shoulders.mean(1, keepdim=True), body.hips.mean(1, keepdim=True)
-    from_neck = body.locate(neck, neck.lerp(pelvis, 0.2), (height, width))[1]
-    bone, along, distance = body.nearest_arm_bone((height, width))
-    sides = torch.cat([bone % 2 == 0, bone % 2 == 1], 1)
-    on_arm, below_straps = distance < 0.25, (bone >= 2) | (along > 0.3)
-    starts, ends = (joints[:, :, None] / joints.new_tensor([width, height]) * 2 - 1 for joints in body.arm_bones())
-    inside, outside = continued_arms(arms, seen[:, Region.BACKGROUND, None], body)
-    bared, arms = seen.clone(), arms * (1 - outside) + inside * old[:, None]
-    _move(bared, Region.GARMENT, Region.LIMB, inside)
-    _move(bared, Region.LIMB, Region.BACKGROUND, outside)
-    _move(bared, Region.GARMENT, Region.BACKGROUND, outside)
-    return Ground(
-        seen,
-        bared,
-        no_trousers,
-        leaning,
-        1 - torch.maximum(in_front, hands(labels, body)),
-        ((0.55 - from_neck) / 0.12).clamp(0, 1),
-        ((0.3 - strap_lines(body, labels)[1].amin(1, keepdim=True)) / 0.05).clamp(0, 1),
-        arms,
-        torch.cat([on_arm, on_arm & below_straps], 1),
-        sides * ((0.55 - distance) / 0.15).clamp(0, 1),
-        torch.cat([(2 * along - 1) * (1 - 1 / _STEPS), bone / 2 - 0.75], 1),
-        starts.lerp(ends, torch.linspace(0, 1, _STEPS, device=starts.device)[:, None]).permute(0, 3, 1, 2),
-        body.shoulders.lerp(body.hips, 0.4)[..., 1].mean(1),
-    )
-
-
-def _move(shares: Tensor, source: Region, target: Region, where: Tensor) -> None:
-    moved = shares[:, source, None] * where
-    shares[:, source, None] -= moved
-    shares[:, target, None] += moved
 
 
 def settle(logits: Tensor, ground: Ground, cut: Cut | None = None) -> Settled:
@@ -137,7 +68,7 @@ def settle(logits: Tensor, ground: Ground, cut: Cut | None = None) -> Settled:
 def _smooth_arms(uncovered: Tensor, old: Tensor) -> None:
     """In place. A newly bared arm would have all the bumps of the sleeve that it was in."""
     bumps = (6 * blurred(uncovered[:, Region.BACKGROUND, None], 4) - 2.2).clamp(0, 1)
-    _move(uncovered, Region.LIMB, Region.BACKGROUND, bumps * (3 * old).clamp(max=1))
+    relabel(uncovered, Region.LIMB, Region.BACKGROUND, bumps * (3 * old).clamp(max=1))
 
 
 def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:
@@ -182,9 +113,9 @@ def _follow_arms(shares: Tensor, near_bare: Tensor, sleeves: Tensor, ground: Gro
     # Near a short sleeve's cuff, which is slanted, neither holds for the whole width of the arm.
     throughout = ((-F.max_pool2d(-on_bones, (1, 9), 1, (0, 4)) - 0.6) * 5).clamp(0, 1)
     square = ((F.avg_pool2d(on_bones, (1, 5), 1, (0, 2), count_include_pad=False) - 0.5) * 12 + 0.5).clamp(0, 1)
-    square[:, :, :2, : _STEPS // 2] = 0
+    square[:, :, :2, : square.shape[3] // 2] = 0
     nearest, cuffed = sample(torch.cat([throughout, square], 1), ground.place).chunk(2, 1)
-    nearest[:, :1] *= 1 - near_bare  # the cloth over a far arm's bones may be the torso's
+    nearest = nearest * torch.cat([1 - near_bare, torch.ones_like(near_bare)], 1)  # a far arm lies behind cloth too
     covered, bare = (torch.maximum(nearest, cuffed * sleeves) * ground.on_arm).chunk(2, 1)
     wider = (2 * soften(ground.arms)).clamp(max=1)
     garment = garment.lerp(torch.maximum(garment, wider), covered)

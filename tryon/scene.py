@@ -14,7 +14,7 @@ from parsers.labels import Label
 from parsers.labels import one_hot as one_hot_labels
 from parsers.representations import Subject, represent, resized
 from tryon.framing import HEIGHT, WIDTH
-from tryon.occlusion import Ground, ground_of
+from tryon.ground import Ground, ground_of
 from tryon.records import map_tensors
 from tryon.regions import regions_of
 from tryon.stance import Stance

@@ -17,6 +17,7 @@ from tryon.person import Person
 from tryon.pictures import with_keypoints
 from tryon.regions import colourise_regions, old_garment
 from tryon.scene import Scene
+from tryon.shading import shaded
 from tryon.wiring import offered
 
 
@@ -76,7 +77,7 @@ def stage_pictures(batch: Dressing, index: int) -> dict[str, Tensor]:
         worn = dressing.settled.garment > 0.5
         if made.cloth is not None:
             pictures["drawn garment"] = made.cloth.where(worn, 0.5)
-        pictures["light"] = 0.5 + made.layers.light * worn
+        pictures["light"] = 0.5 + shaded(made, dressing).light * worn
     elif made.mask is not None:
         pictures["composition mask"] = resized(made.mask, shape)
     return pictures

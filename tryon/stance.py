@@ -12,8 +12,8 @@ from generators.layout import soften
 from parsers.body import Body
 from parsers.labels import Label, mask_of
 from parsers.representations import Subject, represent, resized
+from tryon.ground import Ground, ground_of
 from tryon.holes import Holes, holes_of
-from tryon.occlusion import Ground, ground_of
 
 
 class Stance(NamedTuple):

@@ -27,3 +27,16 @@ def test_a_boxy_printed_vest_is_not_taken_for_a_padded_photo(pipeline):
     pen.rectangle((140, 180, 244, 300), "orange")
     truth = np.asarray(vest).min(2) < 255
     assert (pipeline.prepare_garment(vest).labels > 0)[truth].mean() > 0.95
+
+
+def test_backdrop_in_a_closed_armpit_is_not_worn(pipeline, real_data):
+    name = (real_data / "validation_ids.txt").read_text().split()[80]
+    texture = pipeline.prepare_garment(real_data / f"train/cloth/{name}.jpg").texture(512)
+    assert texture[0, 0, 130:].max() < 0.3  # the top is green, and below its logo has no red
+
+
+def test_a_label_within_a_square_neck_is_inner_collar(pipeline, real_data):
+    name = (real_data / "validation_ids.txt").read_text().split()[15]
+    collar = pipeline.prepare_garment(real_data / f"train/cloth/{name}.jpg").collar[0, 0].numpy() > 0.5
+    rows = collar[collar.sum(1) > 10][6:-3]  # within the curves of its edges
+    assert len(rows) > 20 and (np.diff(rows.astype(int)) == 1).sum(1).max() == 1

@@ -138,6 +138,13 @@ def test_no_cloth_returns_past_a_short_sleeve_on_an_outstretched_arm(pipeline, r
     assert (np.asarray(result)[:, 305:].max(2) < 60).sum() < 30  # the top is black
 
 
+def test_a_vest_leaves_an_arm_bare_that_is_half_behind_her(pipeline, real_data):
+    ids = (real_data / "validation_ids.txt").read_text().split()
+    result = pipeline(real_data / f"train/image/{ids[59]}.jpg", real_data / f"train/cloth/{ids[60]}.jpg").image
+    cloth = np.asarray(result)[170:260].max(2) < 45
+    assert np.abs(np.diff((cloth * np.arange(384)).max(1))).max() <= 2  # cloth on the arm would jut out
+
+
 def test_bfloat16_agrees_with_float32(photos):
     exact, fast = (Pipeline.from_spec("vii", precision=name)(*photos).image for name in ("float32", "bfloat16"))
     assert np.abs(np.asarray(exact, float) - fast).mean() < 0.5

@@ -28,8 +28,8 @@ class Arms(NamedTuple):
 def arms_of(keypoints: Tensor, shape: tuple[int, int]) -> list[Arms]:
     body, quarter = Body.from_keypoints(keypoints), (shape[0] // 4, shape[1] // 4)
     bone, along, distance = body.nearest_arm_bone(quarter, 4)
-    way, spine = (along + bone // 2) / 2, (joints.mean(1, keepdim=True) for joints in (body.shoulders, body.hips))
-    clear = (body.locate(*spine, quarter, 4)[1] > 0.55) & (distance < 0.45)
+    way, neck, pelvis = (along + bone // 2) / 2, body.shoulders.mean(1, keepdim=True), body.hips.mean(1, keepdim=True)
+    clear = (body.locate(neck, pelvis, quarter, 4)[1] > 0.55) & (distance < 0.45)
     slack = (distance - _SHOULDER - (_WRIST - _SHOULDER) * way) * clear * (10 * way).clamp(max=1)
     maps = F.interpolate(way * (distance < 0.3), shape), F.interpolate(slack, shape, mode="bilinear")
     return [Arms(*one) for one in torch.cat(maps, 1).numpy()]
