@@ -75,7 +75,8 @@ def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:
     """(B, H, W): 1 around an arm whose new sleeve ends elsewhere than the old, whose cuff would leave a step in it."""
     new = sample(logits, ground.bones).softmax(1)[:, Region.GARMENT]
     old = sample(ground.seen[:, Region.GARMENT, None], ground.bones)[:, 0]
-    differs = (((new - old).abs().mean(2).unflatten(1, (2, 2)).mean(1) - 0.08) * 12).clamp(0, 1)
+    change = (new - old).relu() + 0.5 * (old - new).relu()  # a shorter sleeve ends before the old cuff
+    differs = ((change.mean(2).unflatten(1, (2, 2)).mean(1) - 0.05) * 20).clamp(0, 1)
     return (differs[..., None, None] * ground.around_arms).amax(1)
 
 

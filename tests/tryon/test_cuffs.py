@@ -1,13 +1,10 @@
-import cv2
 import numpy as np
 import pytest
 import torch
 
 from parsers.body import Body
 from parsers.keypoints import ELBOWS, HIPS, SHOULDERS, WRISTS, Joint
-from parsers.labels import Label
 from tryon.cuffs import continued_arms
-from tryon.data.disguise import arms_of, disguise
 
 SHAPE, SHOULDER = (256, 192), np.array([66.0, 70.0])
 
@@ -42,13 +39,3 @@ def test_an_arm_goes_on_under_its_sleeve_at_its_own_width(seed):
 def test_without_a_cuff_on_the_arm_nothing_is_continued(cuff):
     keypoints, along, aside = posed(0.2)
     assert not np.any(continued((np.abs(aside) < 7) & (along > cuff), np.abs(aside) >= 7, keypoints))
-
-
-def test_a_disguise_may_take_a_wide_sleeve_in_but_never_the_arm():
-    keypoints, along, aside = posed(0.6)
-    sleeve = (np.abs(aside) < 17) & (along > 0) & (along < 45)
-    labels = cv2.rectangle(sleeve * np.uint8(Label.UPPER), (66, 62), (126, 166), [Label.UPPER.value], -1)
-    [arms], middle = arms_of(keypoints, SHAPE), (along > 20) & (along < 40)
-    tops = [disguise(labels, arms, np.random.default_rng(seed)) == Label.UPPER for seed in range(40)]
-    assert sum(top[middle & (aside < -12) & sleeve].mean() < 0.3 for top in tops) > 4
-    assert np.mean([top[middle & (np.abs(aside) < 3)].mean() for top in tops]) > 0.9

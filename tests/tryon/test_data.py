@@ -2,13 +2,12 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from parsers.keypoints import ANKLES, KNEES, SHOULDERS, Joint
 from parsers.labels import Label, Partial
 from tryon import TryOnError, write_drawn
-from tryon.data.disguise import arms_of, disguise
+from tryon.data.disguise import disguise
 from tryon.data.pairs import PairSet
 from tryon.data.street import StreetPhotos
 
@@ -78,8 +77,7 @@ def test_street_photos(tmp_path):
 
 
 def test_a_disguise_changes_the_top_and_spares_the_head(figure):
-    [arms] = arms_of(torch.from_numpy(figure.keypoints)[None], figure.labels.shape)
-    head = np.isin(figure.labels, (Label.FACE, Label.HAIR))
-    disguises = [disguise(figure.labels, arms, np.random.default_rng(seed)) for seed in range(10)]
+    way, head = np.zeros(figure.labels.shape), np.isin(figure.labels, (Label.FACE, Label.HAIR))
+    disguises = [disguise(figure.labels, way, np.random.default_rng(seed)) for seed in range(10)]
     assert all((labels[head] == figure.labels[head]).all() for labels in disguises)
     assert len({(labels == Label.UPPER).sum() for labels in disguises}) > 6

@@ -4,46 +4,20 @@ Training has only photos of people in the very garment to be put on. Unless the 
 learn to copy its sleeves, hem and outline.
 """
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
-from parsers.body import Body
 from parsers.labels import ARMS, Label
 
-_SHOULDER, _WRIST = 0.17, 0.085  # a bare arm's radius there, in shoulder widths
 
-
-class Arms(NamedTuple):
-    """(H, W) maps."""
-
-    way: np.ndarray  # 0 on the torso, rising to 1 at the wrists, past which a sleeve may hide the hand
-    slack: np.ndarray  # on a sleeve that is clear of the torso: how far outside a bare arm, in shoulder widths
-
-
-def arms_of(keypoints: Tensor, shape: tuple[int, int]) -> list[Arms]:
-    body, quarter = Body.from_keypoints(keypoints), (shape[0] // 4, shape[1] // 4)
-    bone, along, distance = body.nearest_arm_bone(quarter, 4)
-    way, neck, pelvis = (along + bone // 2) / 2, body.shoulders.mean(1, keepdim=True), body.hips.mean(1, keepdim=True)
-    clear = (body.locate(neck, pelvis, quarter, 4)[1] > 0.55) & (distance < 0.45)
-    slack = (distance - _SHOULDER - (_WRIST - _SHOULDER) * way) * clear * (10 * way).clamp(max=1)
-    maps = F.interpolate(way * (distance < 0.3), shape), F.interpolate(slack, shape, mode="bilinear")
-    return [Arms(*one) for one in torch.cat(maps, 1).numpy()]
-
-
-def disguise(labels: np.ndarray, arms: Arms, rng: np.random.Generator) -> np.ndarray:
-    labels, way_along_arm = labels.copy(), arms.way
-    if rng.random() < 0.45:
-        _tighten_sleeves(labels, arms.slack > rng.uniform(0, 0.03))
+def disguise(labels: np.ndarray, way_along_arm: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`way_along_arm` is 0 on the torso and rises to 1 at the wrists, past which a sleeve may hide the hand."""
+    labels = labels.copy()
     if rng.random() < 0.7:
         cuff = rng.choice([rng.uniform(0.15, 0.4), rng.uniform(0.4, 0.9), 0.97, 1.1], p=[0.35, 0.2, 0.33, 0.12])
         sleeves = np.isin(labels, (*ARMS, Label.UPPER)) & (way_along_arm > 0) & (way_along_arm < cuff)
         flare = np.minimum(1, 0.3 + way_along_arm / 0.25) * (way_along_arm < cuff)
-        _cover(labels, sleeves, rng.uniform(0, 12 if rng.random() < 0.35 else 6) * flare)
+        _cover(labels, sleeves, rng.uniform(0, 12 if rng.random() < 0.25 else 6) * flare)
     if rng.random() < 0.6 and len(rows := np.flatnonzero((labels == Label.TORSO_SKIN).any(1))):
         collar = rows[0] + rng.integers(0, 35)
         labels[collar:][labels[collar:] == Label.TORSO_SKIN] = Label.UPPER
@@ -59,14 +33,6 @@ def _distance_to(mask: np.ndarray) -> np.ndarray:
 
 def _cover(labels: np.ndarray, area: np.ndarray, looseness: float | np.ndarray) -> None:
     labels[area | ((_distance_to(area) <= looseness) & (labels == Label.BACKGROUND))] = Label.UPPER
-
-
-def _tighten_sleeves(labels: np.ndarray, loose: np.ndarray) -> None:
-    """Only cloth that borders on the background goes: any other may be the torso's."""
-    cloth = loose & (labels == Label.UPPER)
-    _, pieces = cv2.connectedComponents(cloth.astype(np.uint8))
-    outer = np.unique(pieces[_distance_to(labels == Label.BACKGROUND) < 2])
-    labels[cloth & np.isin(pieces, outer)] = Label.BACKGROUND
 
 
 def _move_hem(labels: np.ndarray, way_along_arm: np.ndarray, rng: np.random.Generator) -> None:

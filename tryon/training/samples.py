@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from parsers.agnostic import REPLACED
+from parsers.body import Body
 from parsers.keypoints import SEEN, SHOULDERS
 from tryon.data.augment import View
-from tryon.data.disguise import arms_of, disguise
+from tryon.data.disguise import disguise
 from tryon.data.pairs import PairSet
 from tryon.framing import HEIGHT, Frame, frame_garment, frame_person
 from tryon.images import to_tensor
@@ -49,8 +50,10 @@ class Sampler:
         if moved:
             points[..., :2] += torch.from_numpy(rng.normal(0, 0.8 * self.size[1] / HEIGHT, points[..., :2].shape))
         if "disguise" in augments:
-            each = zip(people, arms_of(points, self.size[::-1]), strict=True)
-            disguised = [disguise(person.labels, arms, rng) for person, arms in each]
+            quarter = self.size[1] // 4, self.size[0] // 4
+            bone, along, distance = Body.from_keypoints(points).nearest_arm_bone(quarter, 4)
+            ways = ((along + bone // 2) / 2 * (distance < 0.3))[:, 0].numpy().repeat(4, 1).repeat(4, 2)
+            disguised = [disguise(person.labels, way, rng) for person, way in zip(people, ways, strict=True)]
             batch["disguised"] = torch.from_numpy(np.stack(disguised))[:, None]
         if "recolour" in augments:
             _tint(batch, rng.permutation(3), rng.normal(0, 0.15, (len(ids), 3)))
