@@ -13,8 +13,8 @@ from torch import Tensor
 from parsers.body import Body
 
 _STEPS = 32  # along each bone
-_ACROSS, _APART = np.linspace(-0.36, 0.36, 33, retstep=True)
-_THINNEST, _THICKEST = 0.1, 0.42
+_ACROSS, _APART = np.linspace(-0.45, 0.45, 41, retstep=True)
+_THINNEST, _THICKEST = 0.1, 0.55
 _MEASURED, _TO_CUFF = np.arange(4, 9), 0.15  # steps below the cuff, clear of its slant and shadow; and about how far
 _NARROWING, _WIDENING = 0.5, 1.2  # how far an edge may have strayed, by the square of the way up
 

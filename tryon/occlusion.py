@@ -48,7 +48,10 @@ def settle(logits: Tensor, ground: Ground, cut: Cut | None = None) -> Settled:
     logits = logits + ground.leaning
     logits[:, Region.BACKGROUND] -= unlike * ground.leaning[:, Region.BACKGROUND]
     if cut:
-        logits[:, Region.GARMENT, None] -= _TO_SLEEVES * unlike[:, None] * cut.past_sleeves
+        # The layout copies an old sleeve's flare or far end. Elsewhere, a warp that falls short would leave a hole.
+        far_down = (ground.place > 0).any(1, keepdim=True)
+        copied = torch.maximum(uncovered[:, Region.BACKGROUND, None], unknown * far_down)
+        logits[:, Region.GARMENT, None] -= _TO_SLEEVES * unlike[:, None] * cut.past_sleeves * copied
         logits[:, Region.TORSO_SKIN : Region.LIMB + 1] -= _TO_NECKLINE * ground.chest * (2 * cut.front - 1)
     cloth, limb = logits[:, Region.GARMENT, None], logits[:, Region.LIMB, None]
     rival = torch.maximum(logits[:, :1], logits[:, Region.TORSO_SKIN :].amax(1, keepdim=True))
@@ -75,8 +78,7 @@ def _other_sleeves(logits: Tensor, ground: Ground) -> Tensor:
     """(B, H, W): 1 around an arm whose new sleeve ends elsewhere than the old, whose cuff would leave a step in it."""
     new = sample(logits, ground.bones).softmax(1)[:, Region.GARMENT]
     old = sample(ground.seen[:, Region.GARMENT, None], ground.bones)[:, 0]
-    change = (new - old).relu() + 0.5 * (old - new).relu()  # a shorter sleeve ends before the old cuff
-    differs = ((change.mean(2).unflatten(1, (2, 2)).mean(1) - 0.05) * 20).clamp(0, 1)
+    differs = (((new - old).abs().mean(2).unflatten(1, (2, 2)).mean(1) - 0.07) * 16).clamp(0, 1)
     return (differs[..., None, None] * ground.around_arms).amax(1)
 
 
@@ -115,6 +117,7 @@ def _follow_arms(shares: Tensor, near_bare: Tensor, sleeves: Tensor, ground: Gro
     throughout = ((-F.max_pool2d(-on_bones, (1, 9), 1, (0, 4)) - 0.6) * 5).clamp(0, 1)
     square = ((F.avg_pool2d(on_bones, (1, 5), 1, (0, 2), count_include_pad=False) - 0.5) * 12 + 0.5).clamp(0, 1)
     square[:, :, :2, : square.shape[3] // 2] = 0
+    square[:, 0, 2:, -1] = 0  # all of a hand is nearest to the wrist
     nearest, cuffed = sample(torch.cat([throughout, square], 1), ground.place).chunk(2, 1)
     nearest = nearest * torch.cat([1 - near_bare, torch.ones_like(near_bare)], 1)  # a far arm lies behind cloth too
     covered, bare = (torch.maximum(nearest, cuffed * sleeves) * ground.on_arm).chunk(2, 1)
